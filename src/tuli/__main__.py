@@ -1,0 +1,3 @@
+from tuli.cli import main
+
+main()

@@ -1,0 +1,27 @@
+"""The commands. Each parses its flags, calls one function of the library and prints the result."""
+
+import io
+import sys
+
+import typer
+
+from tuli.errors import TuliError
+from tuli.progress import say
+
+app = typer.Typer(
+    help="Learn from your captioned photos, in any language, then caption, draw and search.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(prog_name="tuli")
+    except (TuliError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

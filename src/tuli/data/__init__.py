@@ -1,0 +1,1 @@
+"""The corpus, its readers and splits, and opening photos."""

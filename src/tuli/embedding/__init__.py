@@ -1,0 +1,1 @@
+"""The space that text and photos share."""

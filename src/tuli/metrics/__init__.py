@@ -1,0 +1,1 @@
+"""Scores for captions, pictures and search."""

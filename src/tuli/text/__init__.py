@@ -1,0 +1,1 @@
+"""Normalising, words and vocabularies, in any script."""

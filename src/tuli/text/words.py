@@ -1,0 +1,44 @@
+"""Splitting text of any script into words, and putting it back together."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import regex
+
+from tuli.text.normalise import normalise
+
+# Scripts written without spaces have no words to find without a dictionary: each character stands alone.
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]&&\w]"
+_LETTERS = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}][\w--{_UNSPACED}]*)"
+_WORD = rf"{_LETTERS}(?:-{_LETTERS})*"
+_ALONE = rf"(?=[{_UNSPACED}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}])\X"
+_POSSESSIVE = r"(?<=\w)['’]s\b"
+
+_WORDS = regex.compile(rf"{_WORD}|{_POSSESSIVE}|{_ALONE}", regex.V1)
+# A mark carries the spaces around it. The space between two words is implied, and any other is a piece.
+_PIECES = regex.compile(rf"({_WORD})(?: (?={_LETTERS}))?|({_POSSESSIVE} ?|{_ALONE}| ?(?!{_WORD}|{_ALONE}| )\X ?| )", regex.V1)
+_IS_WORD = regex.compile(_WORD, regex.V1)
+
+
+def fold(text: str) -> str:
+    """Text as it is compared: without letter case, and with one kind of apostrophe."""
+    return unicodedata.normalize("NFC", text.lower()).replace("’", "'")
+
+
+def words(text: str) -> list[str]:
+    """The words that are searched and scored: folded, without punctuation."""
+    return _WORDS.findall(fold(normalise(text)))
+
+
+def pieces(text: str) -> list[str]:
+    """Words, marks and characters of normalised text, from which `join` rebuilds it exactly."""
+    return [word or other for word, other in _PIECES.findall(text)]
+
+
+def join(parts: Iterable[str]) -> str:
+    text, after_word = [], False
+    for part in parts:
+        is_word = _IS_WORD.fullmatch(part) is not None
+        text.append(f" {part}" if is_word and after_word else part)
+        after_word = is_word
+    return "".join(text)
