@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TULI_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared_set(tmp_path_factory):
+    """Gives the folder of a public data set by name, from $TULI_SETS or unpacked from ../shared."""
+    sets = Path(os.environ.get("TULI_SETS") or tmp_path_factory.mktemp("sets"))
+
+    def folder(name):
+        if not (sets / name).exists():
+            if not (SHARED / "data" / "unpack").exists():
+                pytest.skip("the public data sets in ../shared/data are absent")
+            subprocess.run([sys.executable, SHARED / "data" / "unpack", sets, name], check=True, capture_output=True)
+        return sets / name
+
+    return folder
