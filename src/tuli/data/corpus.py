@@ -37,6 +37,7 @@ class Corpus:
 
     examples: list[Example]
     problems: list[Problem] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)  # what was read, each in a few words
 
     def split(self, name: Split) -> list[Example]:
         return [example for example in self.examples if example.split == name]

@@ -11,18 +11,21 @@ from tuli.files import PathLike
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
-def read_text(path: PathLike, name: str | None = None) -> str:
-    """The file's text, with `\\n` at the end of lines. Messages call the file `name`."""
+def as_text(data: bytes, name: str) -> str:
+    """The text, with `\\n` at the end of lines. Messages call its file `name`."""
     from charset_normalizer import from_bytes
 
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise TuliError(f"{name or path}: {error.strerror}") from error
     text = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
     if text is None:
-        raise TuliError(f"{name or path}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+        raise TuliError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, name: str) -> str:
+    try:
+        return as_text(path.read_bytes(), name)
+    except OSError as error:
+        raise TuliError(f"{name}: {error.strerror}") from error
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
@@ -32,7 +35,7 @@ def numbered_lines(text: str) -> list[tuple[int, str]]:
 
 def read_lines(path: PathLike) -> list[str]:
     """The lines that are not blank, without the spaces around them."""
-    return [line for _, line in numbered_lines(read_text(Path(path).expanduser()))]
+    return [line for _, line in numbered_lines(read_text(Path(path).expanduser(), str(path)))]
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> Any:

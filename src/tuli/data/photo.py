@@ -64,7 +64,7 @@ def identify(files: Sequence[File]) -> list[Photo]:
 
 
 def _existing(path: PathLike) -> File:
-    file = File(os.fspath(path), Path(path).expanduser().absolute())
+    file = File.given(path)
     if not file.path.is_file():
         raise PhotoError(file.name, "is not a file" if file.path.exists() else "no such file or folder")
     return file

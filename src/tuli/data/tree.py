@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from tuli.data.decoding import parse_json, read_text
+from tuli.files import PathLike
 
 PHOTO_SUFFIXES = tuple(f".{end}" for end in "jpg jpeg jpe jfif png webp avif heic heif hif tif tiff bmp gif".split())  # noqa: SIM905
 JUNK = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
@@ -22,6 +23,10 @@ class File:
     name: str  # as shown to users
     path: Path
     place: str = ""  # within its tree, with forward slashes
+
+    @classmethod
+    def given(cls, path: PathLike) -> Self:
+        return cls(os.fspath(path), Path(path).expanduser().absolute(), Path(path).name)
 
     @property
     def folder(self) -> str:
@@ -76,10 +81,10 @@ class Tree:
         self.photos = [file for place, file in self.files.items() if is_photo_name(place)]
 
     @classmethod
-    def of_folder(cls, folder: Path, name: str | None = None) -> Self:
+    def of_folder(cls, folder: Path, name: str | None = None, deep: bool = True) -> Self:
         name, root = name or str(folder), folder.absolute()
         prefix = "" if name == "." else name.rstrip(os.sep) + os.sep
-        return cls(name, root, [File(prefix + at.replace("/", os.sep), root / at, at) for at in _walk(root)])
+        return cls(name, root, [File(prefix + at.replace("/", os.sep), root / at, at) for at in _walk(root, deep)])
 
     def find(self, name: str, folder: str = "") -> Found:
         """The photos that `name` may mean, in a captions file that lies in `folder`."""
@@ -133,7 +138,7 @@ class Tree:
         return known
 
 
-def _walk(root: Path) -> Iterator[str]:
+def _walk(root: Path, deep: bool) -> Iterator[str]:
     seen, folders = set(), [""]
     while folders:
         folder = folders.pop()
@@ -151,5 +156,5 @@ def _walk(root: Path) -> Iterator[str]:
         for name, entry in sorted(entries.items(), reverse=True):
             if entry.is_file():
                 yield folder + name
-            elif entry.is_dir():
+            elif deep and entry.is_dir():
                 folders.append(f"{folder}{name}/")

@@ -1,0 +1,50 @@
+"""Any table with a column of photos and one or more of captions."""
+
+from collections.abc import Callable
+from functools import cache
+
+from tuli.data.columns import Columns, captions_in
+from tuli.data.corpus import Problem
+from tuli.data.entries import Entry, NoCaptions, Source
+from tuli.data.sites import Site
+from tuli.data.splits import split_of_word
+from tuli.data.tables import Table
+from tuli.data.tree import File
+from tuli.errors import TuliError
+
+
+def read(read_tables: Callable[[File], list[Table]], file: File, site: Site) -> list[Source]:
+    tables = read_tables(file)
+    find = cache(lambda name: site.photos.find(name, file.folder).files)
+    sources, reasons = [], []
+    for table in tables:
+        name = f"{file.name}#{table.sheet}" if len(tables) > 1 else file.name
+        try:
+            sources.append(_source(file, table, Columns(table, name, site.options, find)))
+        except TuliError as error:
+            # A sheet that leaves a doubt matters, unless another one has been chosen.
+            if not isinstance(error, NoCaptions) and (not site.choice or site.choice.endswith(table.sheet)):
+                raise
+            reasons.append(str(error))
+    if reasons and not sources:
+        raise NoCaptions("\n".join(reasons))
+    return sources
+
+
+def _source(file: File, table: Table, columns: Columns) -> Source:
+    layout = f"photos in column {columns.titles([columns.photo])}, captions in {columns.titles(columns.captions)}"
+    source = Source(layout, [], file=file, part=table.sheet)
+    last = columns.width - 1
+    for row in columns.rows:
+        if any(map(row.text, range(columns.width, len(row.cells)))) and table.delimiter:
+            if last not in columns.captions:
+                message = f"has {len(row.cells)} fields, not {columns.width}; put a caption in double quotes"
+                source.problems.append(Problem("bad-row", row.where, message))
+                continue
+            row.cells[last:] = [table.delimiter.join(row.cells[last:]).rstrip(f"{table.delimiter} ")]  # typed unquoted
+        photo = cell if isinstance(cell := row.cell(columns.photo), File) else None
+        name = photo.name if photo else row.text(columns.photo)
+        split = None if columns.split is None else split_of_word(row.text(columns.split))
+        captions = [text for column in columns.captions for text in captions_in(row.cell(column)) if text.strip()]
+        source.entries += [Entry(name, caption, row.where, split, photo) for caption in captions or [""]]
+    return source

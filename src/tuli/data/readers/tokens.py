@@ -1,0 +1,27 @@
+"""Flickr's token files: `photo.jpg#0`, then blanks and the caption. The number and the `#` may be absent."""
+
+import re
+
+from tuli.data.corpus import Problem
+from tuli.data.decoding import numbered_lines
+from tuli.data.entries import Entry, Source
+from tuli.data.sites import Site
+from tuli.data.tree import PHOTO_SUFFIXES, File
+
+LINES_TO_JUDGE_BY = 50
+_SUFFIX = "|".join(map(re.escape, PHOTO_SUFFIXES))
+_NAME = re.compile(rf"([^\s#,;|]+)#\d*(?:\s|$)|([^\t]{{1,300}}?(?i:{_SUFFIX}))(?:#\d*(?:\s|$)| ++(?=[^\s,;|]))")
+
+
+def read(file: File, site: Site) -> list[Source]:
+    lines = numbered_lines(file.text)
+    if 2 * sum(bool(_NAME.match(line)) for _, line in lines[:LINES_TO_JUDGE_BY]) <= len(lines[:LINES_TO_JUDGE_BY]):
+        return []
+    source = Source("token file", [], file=file)
+    for number, line in lines:
+        where = f"{file.name}:{number}"
+        if found := _NAME.match(line):
+            source.entries.append(Entry(found[1] or found[2], line[found.end() :], where))
+        else:
+            source.problems.append(Problem("bad-row", where, "is not of the form photo.jpg#0, then the caption"))
+    return [source]
