@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from tuli.errors import TuliError
 
@@ -40,7 +40,7 @@ def _prepare_pillow() -> None:
 
 
 @contextmanager
-def opened(path: Path, name: str) -> Iterator[Image.Image]:
+def opened(path: Path, name: str) -> Iterator[ImageFile.ImageFile]:
     """The photo, not yet decoded. Whatever goes wrong with it in the block is a PhotoError."""
     _prepare_pillow()
     try:

@@ -10,7 +10,7 @@ from itertools import combinations
 from tuli.data.corpus import Problem, Split
 from tuli.data.decoding import numbered_lines
 from tuli.data.entries import Entry, Source
-from tuli.data.readers import choice_for, find_sources
+from tuli.data.readers import choice_for, embedded, find_sources
 from tuli.data.sites import Site
 from tuli.data.splits import split_of_file, split_of_folder, strictest
 from tuli.data.tree import File, plain, without_suffix
@@ -34,10 +34,13 @@ class Set:
 
 
 def read_set(site: Site, open_photos: bool = True) -> Set:
-    sources, problems = find_sources(site, open_photos)
+    sources, problems = find_sources(site)
     for source in sources:
         problems += source.problems + _find_photos(source, site)
     _refuse_rivals(sources, site)
+    if open_photos and not (site.file or site.choice or sources[0].part == embedded.PART):
+        named = {entry.photo for source in sources for entry in source.entries}
+        sources += embedded.read([file for file in site.photos.photos if file not in named])
     problems += _give_splits(sources, site)
     entries = []
     for entry in (entry for source in sources for entry in source.entries):

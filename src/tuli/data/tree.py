@@ -5,6 +5,7 @@ import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -154,7 +155,8 @@ def _walk(root: Path, deep: bool) -> Iterator[str]:
         if folder and {"config.json", "run"} <= entries.keys():  # a model that was saved among its photos
             continue
         for name, entry in sorted(entries.items(), reverse=True):
-            if entry.is_file():
-                yield folder + name
-            elif deep and entry.is_dir():
-                folders.append(f"{folder}{name}/")
+            with suppress(OSError):  # a link that leads nowhere
+                if entry.is_file():
+                    yield folder + name
+                elif deep and entry.is_dir():
+                    folders.append(f"{folder}{name}/")

@@ -36,12 +36,12 @@ _BYSTANDERS = ("*.lemma.token.txt", "instances_*.json", "person_keypoints_*.json
 _OTHER_SPREADSHEETS = (".xls", ".ods", ".numbers")
 
 
-def find_sources(site: Site, open_photos: bool) -> tuple[list[Source], list[Problem]]:
+def find_sources(site: Site) -> tuple[list[Source], list[Problem]]:
     """Every source of captions at a site that its choice admits, and the files that could not be read."""
     if site.file:
         return _chosen(_read_file(site.file, site), site), []
     if site.choice == embedded.PART:
-        return _chosen(embedded.read(site), site), []
+        return _chosen(embedded.read(site.photos.photos), site), []
     sources, used = [], set()
     for reader in FOLDER_READERS:
         found, files = reader(site)
@@ -56,8 +56,8 @@ def find_sources(site: Site, open_photos: bool) -> tuple[list[Source], list[Prob
             except TuliError as error:
                 errors[file] = error
     failures = {file: error for file, error in errors.items() if not isinstance(error, NoCaptions)}
-    if not sources and not failures and open_photos:
-        sources = embedded.read(site)
+    if not sources and not failures:
+        sources = embedded.read(site.photos.photos)
     if not sources:
         reasons = "\n".join([str(error) for error in (failures or errors).values()][:5])
         if failures:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from xml.etree import ElementTree
 
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from tuli.data.corpus import Problem
 from tuli.data.decoding import as_text
@@ -13,7 +13,6 @@ from tuli.data.entries import Entry, Source
 from tuli.data.memory import remembered
 from tuli.data.photo import identify
 from tuli.data.pixels import PhotoError, opened
-from tuli.data.sites import Site
 from tuli.data.tree import File
 from tuli.errors import TuliError
 
@@ -33,8 +32,7 @@ _BOILERPLATE = re.compile(
 )
 
 
-def read(site: Site) -> list[Source]:
-    files = site.photos.photos
+def read(files: list[File]) -> list[Source]:
     digests = [photo.digest for photo in identify(files)]
     found = remembered("descriptions", dict(zip(digests, files, strict=True)), _description, "Reading descriptions")
     source = Source("descriptions stored in the photos", [], part=PART)
@@ -57,7 +55,7 @@ def _description(file: File) -> bytes:
     return b""
 
 
-def _descriptions(image: Image.Image, exif: Image.Exif) -> Iterator[str]:
+def _descriptions(image: ImageFile.ImageFile, exif: Image.Exif) -> Iterator[str]:
     """XMP comes first, since it holds any script and programs keep it up to date."""
     from PIL.IptcImagePlugin import getiptcinfo
 
