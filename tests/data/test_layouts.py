@@ -179,6 +179,7 @@ def test_bad_archives_are_refused(write, jpeg, monkeypatch):
         ("22.05", "22.05.png"),
         (" my café.jpg ", unicodedata.normalize("NFD", "my café.jpg")),
         ("#1 (2).jpg", "#1 (2).jpg"),
+        ("my\u00a0dog.jpg", "my dog.jpg"),
         ("scan", "trip/scan"),
     ],
 )

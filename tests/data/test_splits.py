@@ -2,7 +2,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 
 from tuli import TuliError
 from tuli.data import read_corpus
@@ -53,6 +53,15 @@ def test_near_copies_join_their_original_and_move_nothing(write, picture, splits
     after = splits(split="34/33/33")
     assert after == {name: before[f"{name[:7]}.jpg"] for name in after}
     assert Counter(kind for kind, _ in problems()) == {"near-duplicate": 90}
+
+
+def test_a_copy_turned_upright_is_a_near_copy(write, picture, problems):
+    write({"set/a.txt": "A dog", "set/b.txt": "A dog"})
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    picture(1, (300, 220)).rotate(90, expand=True).save("set/a.jpg", exif=exif)
+    picture(1, (150, 110)).save("set/b.png")
+    assert problems() == [("near-duplicate", "set/b.txt:1")]
 
 
 def test_small_things_on_one_background_are_not_copies(write, problems):

@@ -8,7 +8,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tuli import TuliError
@@ -63,6 +63,9 @@ def save_workbook(**sheets):
         CLEAN.replace("dog, running", "dog,\nrunning"),
         CLEAN.replace("b.jpg", "image,caption\nb.jpg"),
         CLEAN.replace(".jpg", ""),
+        CLEAN.replace(".jpg", ".jpg#0"),
+        CLEAN.replace("caption", "caption,").replace("night", "night,ask who took it"),
+        'a.jpg#0\t"A dog, running"\nb.jpg#0\tA café at night',
         f"Our photos, summer 2020\n\n{CLEAN}",
         *(f"image{d}caption\na.jpg{d}A dog, running\nb.jpg{d}A café at night" for d in ";\t|"),
         "sep=;\nimage;caption\na.jpg;A dog, running\nb.jpg;A café at night",
@@ -85,6 +88,7 @@ def test_a_table_as_people_save_it(name, content, write, captions, problems):
     [
         ("metadata.jsonl", "\n\n".join(map(json.dumps, RECORDS))),
         ("lines.json", "\n".join(map(json.dumps, RECORDS))),
+        ("list.jsonl", json.dumps(RECORDS, indent=2)),
         ("records.json", json.dumps(RECORDS, indent=2)),
         ("wrapped.json", json.dumps({"version": 1, "data": RECORDS})),
         ("pairs.json", json.dumps([list(record.values()) for record in RECORDS])),
@@ -132,6 +136,18 @@ def test_doubtful_photo_columns_are_listed_and_chosen(write, captions):
     assert captions(image_column="after") == {"set/b.jpg": ["A new roof"]}
     with pytest.raises(TuliError, match=r'no column "later".*"before", "after", "caption"'):
         captions(image_column="later")
+
+
+def test_a_header_is_not_taken_for_a_photo_of_that_name(write, captions):
+    write({"set/image.jpg": 3, "set/c.csv": CLEAN})
+    assert captions() == BOTH
+
+
+def test_a_file_of_mixed_encodings_gives_no_garbled_caption(write, captions, problems):
+    plain = "a.jpg,A dog runs over the grass\n" * 20
+    write({"set/c.csv": f"{plain}b.jpg,Un café\n".encode() + "b.jpg,Un thé\n".encode("cp1252")})
+    assert captions()["set/b.jpg"] == ["Un thé"]
+    assert ("garbled-caption", "set/c.csv:21") in problems()
 
 
 def test_row_numbers_are_not_taken_for_photos(write, captions):
@@ -221,9 +237,16 @@ def test_lines_of_a_text_file(write):
         read_lines("absent.txt")
 
 
-@given(st.lists(st.sampled_from([*" ".join(SCRIPTS).split(), "é", "—", "½", "°", "\n", "1.jpg,"]), min_size=1))
+@given(
+    st.lists(
+        st.sampled_from([*" ".join(SCRIPTS).split(), "猫", "aБcДe", "é", "—", "½", "°", "\n", "1.jpg,"]), min_size=1
+    )
+)
+@example(["aБcДe"])
+@example(["a.jpg,猫\n" * 400])
 def test_utf8_is_never_taken_for_anything_else(parts):
-    assert as_text(" ".join(parts).encode(), "file") == " ".join(parts)
+    text = " ".join(parts)
+    assert as_text(text.encode(), "file") == as_text(text.encode("utf-8-sig"), "file") == text
 
 
 @given(

@@ -73,7 +73,7 @@ def _unpack(archive: File, folder: Path) -> None:
                         shutil.copyfileobj(content, copy)
                     names.append("/".join(parts))
                 update(done)
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise TuliError(f"{archive.name} cannot be unpacked: {error}") from error
     write_json(folder / "names.json", names)
 

@@ -17,7 +17,7 @@ COARSE_SIDE = 4
 # Differences between thumbnails, as the root of the mean square, in 255ths.
 MAX_DIFFERENCE = 6.0
 NOISE = 1.0
-SHARE_OF_CONTRAST = 0.12
+SHARE_OF_CONTRAST = 0.15
 MAX_IN_ONE_SPOT = 24
 ROWS_AT_ONCE = 256
 CANDIDATES = 64
@@ -40,7 +40,7 @@ def _look(photo: Photo, now: int) -> bytes:
         # A JPEG's draft has a padded last row and column, which would shift the thumbnail.
         _, box = image.draft(None, (2 * SIDE, 2 * SIDE)) or (None, None)
         image.load()
-        small = as_rgb(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR, box)
+        small = as_rgb(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=8)
         ImageOps.exif_transpose(small, in_place=True)
         return rank + small.tobytes()
 

@@ -1,6 +1,7 @@
 """Users' text files, in the encodings and with the line ends that they come in."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,17 @@ from tuli.files import PathLike
 
 # Older code pages cannot be told apart in a short file, and a wrong guess would garble captions unseen.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+MAX_MESS = 0.5  # of Windows-1252, which nearly any bytes decode as
 
 
 def as_text(data: bytes, name: str) -> str:
     """The text, with `\\n` at the end of lines. Messages call its file `name`."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if text is None:
+    # Its own `best()` weighs how odd each reading looks, and at times prefers Windows-1252 to valid UTF-8.
+    readings = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=math.inf)
+    text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
+    if text is None or (text.encoding == "cp1252" and text.chaos > MAX_MESS):
         raise TuliError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 

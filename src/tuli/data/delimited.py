@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
-from tuli.data.tree import PHOTO_SUFFIXES, is_photo_name
+from tuli.data.tree import PHOTO_SUFFIX, is_photo_name
 
 DELIMITERS = "\t,;|"
 ROWS_TO_JUDGE_BY = 100
-_PHOTO_SUFFIX = "|".join(map(re.escape, PHOTO_SUFFIXES))
 _DELIMITER = re.compile(f"[{DELIMITERS}]")
 
 
@@ -60,5 +59,5 @@ def _quoted_row(text: str, at: int, delimiter: str) -> tuple[list[str], int]:
 def _cell(delimiter: str) -> re.Pattern[str]:
     """A cell is quoted only if its quotes close at its end, and not beyond the next photo's row."""
     mark = re.escape(delimiter)
-    line_break = rf'\n(?![^"\n]*?(?i:{_PHOTO_SUFFIX}) *{mark})'
+    line_break = rf'\n(?![^"\n]*?{PHOTO_SUFFIX} *{mark})'
     return re.compile(rf' *+"((?:[^"\n]++|""|{line_break})*+)" *+(?={mark}|\n|\Z)|([^{mark}\n]*)')

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from tuli.data.pixels import PhotoError
 from tuli.errors import TuliError
-from tuli.files import PathLike, cache_folder, cores
+from tuli.files import cache_folder, cores
 from tuli.progress import track
 
 T = TypeVar("T")
@@ -25,11 +25,11 @@ def digest_of(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-def stamp(path: PathLike) -> bytes:
-    """Changes whenever the file does, and needs no reading."""
-    status = Path(path).stat()
+def stamp(path: Path) -> bytes:
+    """Changes whenever the file at this absolute path does, and needs no reading."""
+    status = path.stat()
     times = b"%d %d %d " % (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return digest_of(times + os.fsencode(Path(path).absolute()))
+    return digest_of(times + os.fsencode(path))
 
 
 def remembered(table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str) -> dict[bytes, Fact]:

@@ -19,8 +19,9 @@ _PARTICULAR = regex.compile(r"\d+(?:[-/.:]\d+)*|(?<=[\p{Ll},] )\p{Lu}\p{Ll}\w*")
 def remarks_on(entries: Sequence[Entry], name: str) -> Iterator[Problem]:
     first: dict[object, Entry] = {}
     for entry in entries:
-        if len(entry.caption) > 2 * LONG_CAPTION_WORDS or not entry.caption.isascii():
-            yield from _if_long(entry)
+        if _is_long(entry.caption):
+            message = f"the caption of {entry.name} has {len(words(entry.caption)):,} words"
+            yield Problem("long-caption", entry.where, message)
         if (other := first.setdefault((entry.photo, entry.caption), entry)) is not entry:
             yield Problem("duplicate-caption", entry.where, f"repeats {other.where}")
     found = [_PARTICULAR.findall(entry.caption) for entry in entries[:: len(entries) // CAPTIONS_TO_JUDGE_BY + 1]]
@@ -33,6 +34,6 @@ def remarks_on(entries: Sequence[Entry], name: str) -> Iterator[Problem]:
         yield Problem("names-or-numbers", name, message)
 
 
-def _if_long(entry: Entry) -> Iterator[Problem]:
-    if len(entry.caption) > LONG_CAPTION_WORDS and (count := len(words(entry.caption))) > LONG_CAPTION_WORDS:
-        yield Problem("long-caption", entry.where, f"the caption of {entry.name} has {count:,} words")
+def _is_long(caption: str) -> bool:
+    shortest_word = 2 if caption.isascii() else 1  # spares most captions the splitting
+    return len(caption) > shortest_word * LONG_CAPTION_WORDS and len(words(caption)) > LONG_CAPTION_WORDS

@@ -1,5 +1,6 @@
 """Reading one set: its captions, cleaned, each with its photo's file and its given split."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,6 +20,8 @@ from tuli.text.normalise import normalise
 from tuli.text.words import words
 
 MAX_CAPTION_CHARACTERS = 10_000
+# What accents, curly quotes, Hindi and Bangla become when UTF-8 is taken for Windows-1252.
+_GARBLED = re.compile("Ã[¡-ª¬-º¼-¿]|â€|à[¤¦§]|\ufffd")
 
 
 @dataclass
@@ -44,15 +47,21 @@ def read_set(site: Site, open_photos: bool = True) -> Set:
     problems += _give_splits(sources, site)
     entries = []
     for entry in (entry for source in sources for entry in source.entries):
-        if len(entry.caption) > MAX_CAPTION_CHARACTERS:
-            message = f"the caption of {entry.name} has more than {MAX_CAPTION_CHARACTERS:,} characters"
-            problems.append(Problem("oversized-caption", entry.where, message))
-        elif (caption := normalise(entry.caption))[:1].isalpha() or words(caption):
-            entry.caption = caption
-            entries.append(entry)
+        if flaw := _clean(entry):
+            problems.append(Problem(flaw[0], entry.where, f"the caption of {entry.name} {flaw[1]}"))
         else:
-            problems.append(Problem("empty-caption", entry.where, f"the caption of {entry.name} has no words"))
+            entries.append(entry)
     return Set(site, entries, problems, [f"{_title(source, site)}: {source.layout}" for source in sources])
+
+
+def _clean(entry: Entry) -> tuple[str, str] | None:
+    """Normalises the caption, and gives the kind of flaw and its reason if it is of no use."""
+    if len(entry.caption) > MAX_CAPTION_CHARACTERS:
+        return "oversized-caption", f"has more than {MAX_CAPTION_CHARACTERS:,} characters"
+    if not entry.caption.isascii() and (found := _GARBLED.search(entry.caption)):
+        return "garbled-caption", f'holds "{found[0]}": its file has been saved in a wrong or mixed encoding'
+    entry.caption = normalise(entry.caption)
+    return None if entry.caption[:1].isalpha() or words(entry.caption) else ("empty-caption", "has no words")
 
 
 def _title(source: Source, site: Site) -> str:
@@ -139,7 +148,11 @@ def _give_splits(sources: list[Source], site: Site) -> list[Problem]:
 def _listed(site: Site, read: set[object]) -> Iterator[tuple[str, str, File | str, Split]]:
     """The lines of text files such as `Flickr_8k.testImages.txt`, which name one split's photos."""
     for file in site.tree.files.values():
-        if file.path in read or (site.file and file.folder) or not file.place.lower().endswith((".txt", ".lst")):
+        if (
+            file.path in read
+            or (site.file and file.folder)
+            or not file.place.lower().endswith((".txt", ".lst", ".csv"))
+        ):
             continue
         if (split := split_of_file(file.basename)) and not site.photos.find(file.place[:-4]).files:
             with suppress(TuliError):  # reported with the other unreadable files

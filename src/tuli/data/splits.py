@@ -9,7 +9,7 @@ from tuli.errors import TuliError
 _WORDS: dict[str, Split] = {
     **dict.fromkeys(("train", "training", "trainval", "restval"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
 }
 _FOLDER = re.compile(r"([a-z]+?)[-_ ]?(?:\d+|images?|photos|set|data)?")
 

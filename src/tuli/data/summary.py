@@ -16,6 +16,7 @@ HEADINGS = {
     "ambiguous-photo": "Names that fit several photos, whose captions are skipped",
     "unreadable-photo": "Photos that cannot be opened, and are skipped",
     "empty-caption": "Empty captions, which are skipped",
+    "garbled-caption": "Garbled captions, which are skipped",
     "oversized-caption": "Captions that are too long to use, and are skipped",
     "uncaptioned-photo": "Photos with no caption; `tuli caption MODEL --missing-from DATA` captions them",
     "no-split": "Photos in no split, which are left out",

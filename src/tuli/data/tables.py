@@ -1,5 +1,6 @@
 """Tables of any format, as rows of cells."""
 
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from tuli.data.tree import File
 from tuli.errors import TuliError
 
 MAX_COLUMNS = 1000
+BYTES_PER_CELL = 100
+_NEXT_VALUE = re.compile(r"[}\]] *\n\s*[{\[]")
 
 
 class Row(NamedTuple):
@@ -42,19 +45,15 @@ def delimited(file: File) -> list[Table]:
     return [Table(rows, delimiter=delimiter)]
 
 
-def json_lines(file: File) -> list[Table]:
-    lines = numbered_lines(file.text)
-    return [_of_records(file, ((f"{file.name}:{n}", parse_json(line, file.name, n)) for n, line in lines))]
-
-
 def json_records(file: File) -> list[Table]:
-    """A list of records, lists of records under keys such as `train`, or a mapping from photos to captions."""
+    """Records, one a line, in a list or under keys such as `train`; or a mapping from photos to captions."""
 
     def numbered(records: list[Any], noun: str) -> Table:
         return _of_records(file, ((f"{file.name}, {noun} {n}", record) for n, record in enumerate(records, 1)))
 
     if _is_json_lines(file):
-        return json_lines(file)
+        lines = numbered_lines(file.text)
+        return [_of_records(file, ((f"{file.name}:{n}", parse_json(line, file.name, n)) for n, line in lines))]
     if isinstance(file.json, list):
         return [numbered(file.json, "item")]
     if not isinstance(file.json, dict):
@@ -78,8 +77,8 @@ def records_under(file: File, key: str) -> list[dict[str, Any]]:
 
 
 def _is_json_lines(file: File) -> bool:
-    """Many programs write JSON Lines under the suffix `.json`."""
-    return "}\n{" in file.text
+    """By its text, since programs write either kind under either suffix."""
+    return bool(_NEXT_VALUE.search(file.text, 0, 1_000_000)) or (file.suffix != ".json" and file.text[:1] != "[")
 
 
 def _of_records(file: File, records: Iterable[tuple[str, Any]]) -> Table:
@@ -140,7 +139,8 @@ def parquet(file: File) -> list[Table]:
         with file.path.open("rb") as stream:
             table = pq.ParquetFile(stream)
             fields, groups = table.schema_arrow, map(table.metadata.row_group, range(table.num_row_groups))
-            check_growth(file, sum(group.total_byte_size for group in groups))
+            cells = table.metadata.num_rows * len(fields)  # a value that repeats takes no room in the file
+            check_growth(file, sum(group.total_byte_size for group in groups) + cells * BYTES_PER_CELL)
             inside = [field.name for field in fields if holds_photos(field.type)]
             columns = table.read([name for name in fields.names if name not in inside]).to_pydict()
             columns = {name: [_as_cell(value) for value in values] for name, values in columns.items()}

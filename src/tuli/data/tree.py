@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,9 +15,10 @@ from typing import Any, NamedTuple, Self
 from tuli.data.decoding import parse_json, read_text
 from tuli.files import PathLike
 
-PHOTO_SUFFIXES = tuple(f".{end}" for end in "jpg jpeg jpe jfif png webp avif heic heif hif tif tiff bmp gif".split())  # noqa: SIM905
+PHOTO_SUFFIX = r"(?i:\.(?:jpe?g|jpe|jfif|png|webp|avif|hei[cf]|hif|tiff?|bmp|gif))"
 JUNK = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 EXACT = 1000  # more folders than any path has
+_SUFFIX = re.compile(PHOTO_SUFFIX)
 
 
 @dataclass(eq=False)
@@ -58,7 +60,7 @@ class Found(NamedTuple):
 
 
 def is_photo_name(name: str) -> bool:
-    return name.lower().endswith(PHOTO_SUFFIXES)
+    return _SUFFIX.fullmatch(name, name.rfind(".")) is not None
 
 
 def is_junk(name: str) -> bool:
@@ -67,8 +69,8 @@ def is_junk(name: str) -> bool:
 
 
 def plain(name: str) -> str:
-    """A path as it is compared: Windows and macOS ignore the differences that this removes."""
-    return unicodedata.normalize("NFC", name).replace("\\", "/").lower()
+    """A path as it is compared, without the differences that people, Windows and macOS overlook."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\\", "/").lower().split())
 
 
 def without_suffix(name: str) -> str:
@@ -89,7 +91,9 @@ class Tree:
 
     def find(self, name: str, folder: str = "") -> Found:
         """The photos that `name` may mean, in a captions file that lies in `folder`."""
-        written = posixpath.normpath(name.replace("\\", "/"))
+        if not name:
+            return Found([])
+        written = posixpath.normpath(name.strip().replace("\\", "/"))
         place = posixpath.normpath(posixpath.join(folder, written)) if folder else written
         if file := self.files.get(place):
             return Found([file], EXACT)
@@ -98,7 +102,7 @@ class Tree:
         if written.startswith(("/", "../")) or written[1:3] == ":/":
             path = os.path.normpath(self.root / folder / written)
             if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-                return Found([self._outside(path)], EXACT)
+                return Found([self._at(path)], EXACT)
         parts = plain(written).strip("/").split("/")[-20:]
         for start in range(len(parts)):
             if files := self._by_ending.get("/".join(parts[start:])):
@@ -110,7 +114,7 @@ class Tree:
                 break  # its folder is here without it: a namesake elsewhere is another photo
         return Found([])
 
-    def _outside(self, path: str) -> File:
+    def _at(self, path: str) -> File:
         place = Path(path).relative_to(self.root).as_posix() if Path(path).is_relative_to(self.root) else path
         return self.files.get(place) or File(path, Path(path))
 

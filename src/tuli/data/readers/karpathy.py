@@ -1,6 +1,6 @@
 """Karpathy's splits: `images` with a `filename`, perhaps a `filepath`, a `split` and `sentences`."""
 
-from tuli.data.columns import captions_in
+from tuli.data.cells import captions_in
 from tuli.data.entries import Entry, Source
 from tuli.data.sites import Site
 from tuli.data.splits import split_of_word

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tuli.data.columns import captions_in
+from tuli.data.cells import captions_in
 from tuli.data.corpus import Problem
 from tuli.data.decoding import numbered_lines
 from tuli.data.entries import Entry, Source

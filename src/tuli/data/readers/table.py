@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
-from tuli.data.columns import Columns, captions_in
+from tuli.data.cells import captions_in, photo_name
+from tuli.data.columns import Columns
 from tuli.data.corpus import Problem
 from tuli.data.entries import Entry, NoCaptions, Source
 from tuli.data.sites import Site
@@ -43,7 +44,7 @@ def _source(file: File, table: Table, columns: Columns) -> Source:
                 continue
             row.cells[last:] = [table.delimiter.join(row.cells[last:]).rstrip(f"{table.delimiter} ")]  # typed unquoted
         photo = cell if isinstance(cell := row.cell(columns.photo), File) else None
-        name = photo.name if photo else row.text(columns.photo)
+        name = photo.name if photo else photo_name(cell)
         split = None if columns.split is None else split_of_word(row.text(columns.split))
         captions = [text for column in columns.captions for text in captions_in(row.cell(column)) if text.strip()]
         source.entries += [Entry(name, caption, row.where, split, photo) for caption in captions or [""]]
