@@ -215,6 +215,7 @@ def test_rival_captions_are_listed_and_chosen(write, captions):
 def test_files_about_different_photos_are_read_together(write, captions, problems):
     write({"set/a.jpg": 1, "set/b.jpg": 2, "set/1.csv": "a.jpg,A dog", "set/2.csv": "b.jpg,A cat", "set/3.json": "{"})
     write({"set/model/config.json": "{}", "set/model/run/plot.png": 3, "set/sizes.csv": "image,width\na.jpg,48"})
+    write({"set/about.json": '{"title": "Our best photos", "owner": "The whole family"}'})
     assert captions() == {"set/a.jpg": ["A dog"], "set/b.jpg": ["A cat"]}
     assert problems() == [("unreadable-file", "set/3.json")]
 

@@ -68,6 +68,22 @@ def test_a_large_photo_opens_smaller_but_never_too_small(name, picture):
     assert difference(photo.open(100).resize((48, 40)), picture(1)) < 4
 
 
+def test_damaged_metadata_does_not_cost_the_photo(write, captions):
+    write({"set/a.txt": "A red wall"})
+    Image.new("CMYK", (16, 16), (0, 255, 255, 0)).save("set/a.jpg", icc_profile=b"junk", exif=b"Exif\0\0junk-junk-junk")
+    assert captions() == {"set/a.jpg": ["A red wall"]}
+    assert Photo.from_path("set/a.jpg").open().getpixel((8, 8)) == pytest.approx((255, 0, 0), abs=2)
+
+
+@pytest.mark.parametrize("kind", pixels.FORMATS)
+def test_a_truncated_file_of_any_format_is_refused(kind, picture):
+    pixels._prepare_pillow()
+    picture(1, (200, 200)).save("photo", kind)
+    os.truncate("photo", Path("photo").stat().st_size * 3 // 4)
+    with pytest.raises(PhotoError, match="photo: "):
+        Photo.from_path("photo").open()
+
+
 def test_a_crop_has_its_own_digest_and_stays_inside(write):
     write({"a.jpg": 1})
     whole = Photo.from_path("a.jpg")

@@ -96,6 +96,14 @@ def test_a_photo_held_out_by_any_set_is_trained_on_by_none(write, picture):
     assert corpus == read_corpus({"en": "one", "bn": Path("two")})
 
 
+def test_drawn_test_photos_stay_out_of_another_sets_training(album, splits):
+    album(range(60))
+    album(range(60), "other/train")
+    held_out = {name for name, split in splits().items() if split != "train"}
+    assert held_out
+    assert held_out <= {name for name, split in splits(["set", "other"]).items() if split != "train"}
+
+
 def test_namesakes_in_two_sets_stay_apart(write, captions):
     write({"one/1.png": 1, "one/c.csv": "1.png,A dog", "two/1.png": 2, "two/c.csv": "1.png,A cat"})
     assert captions(["one", "two"]) == {"one/1.png": ["A dog"], "two/1.png": ["A cat"]}

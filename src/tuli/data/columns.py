@@ -8,7 +8,7 @@ from tuli.data.cells import CAPTION_COLUMN, PHOTO_COLUMN, SPLIT_COLUMN, column_k
 from tuli.data.entries import NoCaptions
 from tuli.data.options import ReadOptions
 from tuli.data.splits import split_of_word
-from tuli.data.tables import Row, Table
+from tuli.data.tables import MAX_COLUMNS, Row, Table
 from tuli.data.tree import File, is_photo_name, plain
 from tuli.errors import TuliError
 
@@ -26,6 +26,8 @@ class Columns:
         self.header, self.rows = (table.header, table.rows) if table.header else self._part_header(table.rows)
         self._sample = self.rows[:: len(self.rows) // ROWS_TO_JUDGE_BY + 1]
         self.width = len(self.header) or max((_width(row, table.delimiter) for row in self._sample), default=0)
+        if self.width > MAX_COLUMNS:
+            raise NoCaptions(f"{name} has more than {MAX_COLUMNS:,} columns.")
         self._keys = [column_key(name) for name in self.header] or [""] * self.width
         if not self.rows or self.width < 2:
             raise NoCaptions(f"{name} has no rows with both a photo and a caption.")
@@ -48,7 +50,7 @@ class Columns:
     def _part_header(self, rows: list[Row]) -> tuple[list[str], list[Row]]:
         """The header is the row above the photos with most known names. Titles and notes may stand above it."""
         top = rows[:MAX_ROWS_ABOVE_HEADER]
-        keys = [[key for key in map(column_key, row.cells) if key] for row in top]
+        keys = [[key for key in map(column_key, row.cells[:MAX_COLUMNS]) if key] for row in top]
         known = [sum(map(self._is_known, row)) for row in keys]
         # A header's "photo" is no photo, even beside a photo.jpg.
         first = next((at for at, row in enumerate(top) if known[at] < 2 and any(map(self._is_photo, row.cells))), None)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from tuli.data.memory import Fact, remembered
 from tuli.data.photo import Photo
-from tuli.data.pixels import as_rgb, opened
+from tuli.data.pixels import as_rgb, opened, upright
 
 SIDE = 12  # of the thumbnails that are compared
 COARSE_SIDE = 4
@@ -41,12 +41,11 @@ def _look(photo: Photo, now: int) -> bytes:
         _, box = image.draft(None, (2 * SIDE, 2 * SIDE)) or (None, None)
         image.load()
         small = as_rgb(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=8)
-        ImageOps.exif_transpose(small, in_place=True)
-        return rank + small.tobytes()
+        return rank + upright(small).tobytes()
 
 
 def find_originals(looks: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
-    """For each photo, the first that looks the same, or else itself. Later photos change nothing for earlier ones."""
+    """For each photo by rank, the first that looks the same, or else itself. Later ones change nothing for earlier."""
     import numpy as np
 
     digests = sorted(looks, key=lambda digest: (looks[digest][: _RANK.size], digest))

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from tuli.data.memory import digest_of, remembered, stamp
-from tuli.data.pixels import Box, PhotoError, as_rgb, decode, opened
+from tuli.data.pixels import Box, PhotoError, as_rgb, decode, opened, upright
 from tuli.data.tree import File, Tree
 from tuli.files import PathLike
 
@@ -30,7 +30,7 @@ class Photo:
 
     @classmethod
     def from_image(cls, image: Image.Image) -> Self:
-        rgb = as_rgb(ImageOps.exif_transpose(image))
+        rgb = as_rgb(upright(image.copy()))
         return cls(str(getattr(image, "filename", "") or "<image>"), digest_of(b"%d " % rgb.width + rgb.tobytes()), rgb)
 
     def cropped(self, box: Box) -> Self:

@@ -4,7 +4,7 @@ import functools
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
@@ -61,14 +61,21 @@ def decode(image: Image.Image, at_least: int | None = None, box: Box | None = No
     """Upright RGB, cut to `box`, and as small as is cheap while both sides stay `at_least`."""
     if at_least and not box:
         image.draft(None, (at_least, at_least))
-    ImageOps.exif_transpose(image, in_place=True)
-    image = as_rgb(image)
+    image = as_rgb(upright(image))
     if box:
         left, top, right, bottom = max(box[0], 0), max(box[1], 0), min(box[2], image.width), min(box[3], image.height)
         if left < right and top < bottom:
             image = image.crop((left, top, right, bottom))
     factor = min(image.size) // at_least if at_least else 1
     return image.reduce(factor) if factor > 1 else image
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """Turns the image itself as its EXIF says. Damaged EXIF is no reason to lose the pixels."""
+    image.load()
+    with suppress(Exception):
+        ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
@@ -79,7 +86,8 @@ def as_rgb(image: Image.Image) -> Image.Image:
         from PIL import ImageCms
 
         inks, screen = io.BytesIO(image.info["icc_profile"]), ImageCms.createProfile("sRGB")
-        image = ImageCms.profileToProfile(image, inks, screen, outputMode="RGB") or image
+        with suppress(ImageCms.PyCMSError):  # a damaged profile
+            image = ImageCms.profileToProfile(image, inks, screen, outputMode="RGB") or image
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

@@ -154,16 +154,16 @@ def _require_photos(one: Set, claims: list[_Claim], problems: list[Problem]) -> 
 
 
 def _settle_splits(claims: list[_Claim], originals: dict[bytes, bytes], problems: list[Problem]) -> dict[bytes, Split]:
-    """One split for each photo and its copies. A given split beats a drawn one, and held-out beats training."""
+    """One split for each photo and its copies: the strictest that any set, read alone, would put it in."""
     families = defaultdict(list)
+    ranks = {digest: rank for rank, digest in enumerate(originals)}
     for claim in claims:
         families[originals[claim.photo.digest]].append(claim)
     splits: dict[bytes, Split] = {}
     for original, family in families.items():
-        deciding = [claim for claim in family if claim.given] or family
-        held_out = [claim.given for claim in deciding if claim.given and claim.given != "train"]
-        shares = max(claim.shares for claim in deciding)  # the one that trains on most
-        splits[original] = strictest(*held_out) if held_out else shares.pick(original)
+        last_to_first = sorted(family, key=lambda claim: -ranks[claim.photo.digest])
+        first_in = {claim.site: claim.photo.digest for claim in last_to_first}
+        splits[original] = strictest(*(claim.shares.pick(first_in[claim.site]) for claim in family))
         if len(family) > 1:
             problems += _copy_problems(family, splits[original])
     if "train" not in splits.values():  # a handful of photos may all be drawn for testing
@@ -177,9 +177,9 @@ def _settle_splits(claims: list[_Claim], originals: dict[bytes, bytes], problems
 
 def _copy_problems(family: list[_Claim], split: Split) -> Iterator[Problem]:
     keeper = next((claim for claim in family if claim.given == split), None)
-    first: dict[int, _Claim] = {}
+    first: dict[Site, _Claim] = {}
     for claim in family:
-        other = first.setdefault(id(claim.site), claim)
+        other = first.setdefault(claim.site, claim)
         if keeper and claim.given and claim.given != split:
             message = f"{claim.photo.name} is given for {claim.given}, and for {split} at {keeper.entries[0].where}"
             yield Problem("leak", claim.entries[0].where, f"{message}; kept in {split}")

@@ -14,7 +14,7 @@ from tuli.data.entries import Entry, Source
 from tuli.data.readers import choice_for, embedded, find_sources
 from tuli.data.sites import Site
 from tuli.data.splits import split_of_file, split_of_folder, strictest
-from tuli.data.tree import File, plain, without_suffix
+from tuli.data.tree import File, is_photo_name, plain, without_suffix
 from tuli.errors import TuliError
 from tuli.text.normalise import normalise
 from tuli.text.words import words
@@ -39,12 +39,14 @@ class Set:
 def read_set(site: Site, open_photos: bool = True) -> Set:
     sources, problems = find_sources(site)
     for source in sources:
-        problems += source.problems + _find_photos(source, site)
-    _refuse_rivals(sources, site)
+        source.problems += _find_photos(source, site)
     if open_photos and not (site.file or site.choice or sources[0].part == embedded.PART):
         named = {entry.photo for source in sources for entry in source.entries}
         sources += embedded.read([file for file in site.photos.photos if file not in named])
-    problems += _give_splits(sources, site)
+    # Any table of names and descriptions looks like captions, until none of its names turns out to be a photo.
+    sources = [source for source in sources if _is_about_photos(source)] or sources
+    _refuse_rivals(sources, site)
+    problems += [problem for source in sources for problem in source.problems] + _give_splits(sources, site)
     entries = []
     for entry in (entry for source in sources for entry in source.entries):
         if flaw := _clean(entry):
@@ -62,6 +64,10 @@ def _clean(entry: Entry) -> tuple[str, str] | None:
         return "garbled-caption", f'holds "{found[0]}": its file has been saved in a wrong or mixed encoding'
     entry.caption = normalise(entry.caption)
     return None if entry.caption[:1].isalpha() or words(entry.caption) else ("empty-caption", "has no words")
+
+
+def _is_about_photos(source: Source) -> bool:
+    return not source.file or any(entry.photo or is_photo_name(entry.name) for entry in source.entries)
 
 
 def _title(source: Source, site: Site) -> str:

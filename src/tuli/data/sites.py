@@ -16,7 +16,7 @@ _LANGUAGE = re.compile(r"([A-Za-z]{2,20}(?:[-_][A-Za-z0-9]{1,8})*)=(.+)", re.DOT
 _HUB = re.compile(r"hf://datasets/(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?(?P<inner>.*?)/?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Site:
     """Where one set lies."""
 

@@ -46,7 +46,9 @@ def read(files: list[File]) -> list[Source]:
 
 def _description(file: File) -> bytes:
     with opened(file.path, file.name) as image:
-        exif = image.getexif()
+        exif = Image.Exif()
+        with suppress(SyntaxError):  # damaged EXIF
+            exif = image.getexif()
         make, model = (str(exif.get(tag, "")).strip("\0 ").lower() for tag in (ExifTags.Base.Make, ExifTags.Base.Model))
         for text in _descriptions(image, exif):
             text = text.replace("\0", " ").strip()

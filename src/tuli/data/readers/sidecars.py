@@ -28,6 +28,7 @@ def read(site: Site) -> tuple[list[Source], list[File]]:
     for photo in site.photos.photos if beside else []:
         place = plain(photo.place)
         own = beside.get(place, []) + beside.get(without_suffix(place), [])
+        own = [file for file in own if file.place.startswith(without_suffix(photo.place))] or own  # A.jpg and a.jpg
         used += own
         # Shards often repeat the caption of the text file among other facts in the JSON.
         for file in [file for file in own if file.suffix in TEXT_SUFFIXES] or own:
