@@ -32,3 +32,21 @@ def shared_set(tmp_path_factory):
         return sets / name
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def garden(tmp_path_factory):
+    """A folder of 72 made-up flowers in `photos/`, with English captions in `en.csv`."""
+    from tuli.api.garden import grow_garden
+
+    folder = tmp_path_factory.mktemp("garden")
+    grow_garden(folder, 72)["bn"].unlink()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(garden, tmp_path_factory, own_cache):
+    """All three parts, trained briefly on the garden. Tests share it, and must not change it."""
+    import tuli
+
+    return tuli.train(garden, tmp_path_factory.mktemp("model") / "model", steps=12, device="cpu")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from tuli.errors import TuliError
 
 if TYPE_CHECKING:
+    from tuli.api.check import check
+    from tuli.api.demo import demo
     from tuli.api.train import train
     from tuli.model import Caption, Match, Model, load
 
@@ -14,11 +16,13 @@ _HOMES = {
     "Caption": "tuli.model",
     "Match": "tuli.model",
     "Model": "tuli.model",
+    "check": "tuli.api.check",
+    "demo": "tuli.api.demo",
     "load": "tuli.model",
     "train": "tuli.api.train",
 }
 
-__all__ = ["Caption", "Match", "Model", "TuliError", "load", "train"]
+__all__ = ["Caption", "Match", "Model", "TuliError", "check", "demo", "load", "train"]
 
 
 def __getattr__(name: str) -> Any:

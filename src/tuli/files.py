@@ -45,3 +45,8 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def spreadsheet_text(text: str) -> str:
+    """Text for a CSV cell, marked where a spreadsheet would otherwise run it as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

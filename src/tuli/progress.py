@@ -77,7 +77,11 @@ def _bar(title: str) -> Iterator[Callable[[float, str], None]]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), "{task.fields[left]}"
     # Results that are piped elsewhere must not be drawn into the bar's terminal.
     bar = Progress(
-        *columns, console=Console(stderr=True), transient=True, refresh_per_second=4, redirect_stdout=sys.stdout.isatty()
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=sys.stdout.isatty(),
     )
     row = bar.add_task(printable(title), total=1, left="")
 

@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from tuli.cli import caption, check, demo, draw, search, train
 from tuli.errors import TuliError
 from tuli.progress import say
 
@@ -14,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for command in (demo.demo, check.check, train.train, caption.caption, draw.draw, search.search):
+    app.command()(command)
 
 
 def main() -> None:

@@ -16,7 +16,9 @@ _POSSESSIVE = r"(?<=\w)['’]s\b"
 
 _WORDS = regex.compile(rf"{_WORD}|{_POSSESSIVE}|{_ALONE}", regex.V1)
 # A mark carries the spaces around it. The space between two words is implied, and any other is a piece.
-_PIECES = regex.compile(rf"({_WORD})(?: (?={_LETTERS}))?|({_POSSESSIVE} ?|{_ALONE}| ?(?!{_WORD}|{_ALONE}| )\X ?| )", regex.V1)
+_PIECES = regex.compile(
+    rf"({_WORD})(?: (?={_LETTERS}))?|({_POSSESSIVE} ?|{_ALONE}| ?(?!{_WORD}|{_ALONE}| )\X ?| )", regex.V1
+)
 _IS_WORD = regex.compile(_WORD, regex.V1)
 
 
@@ -42,3 +44,13 @@ def join(parts: Iterable[str]) -> str:
         text.append(f" {part}" if is_word and after_word else part)
         after_word = is_word
     return "".join(text)
+
+
+def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
+    """Finds any of these words or phrases in normalised text, in any letter case, but not inside a longer word."""
+    spaced = rf"[\w--{_UNSPACED}]"
+    edge = rf"(?:(?<!{spaced})|(?!{spaced}))"
+    listed = [phrase for phrase in map(normalise, phrases) if phrase]
+    return regex.compile(
+        rf"{edge}\L<listed>{edge}" if listed else "(?!)", regex.V1 | regex.I, listed=listed, ignore_unused=True
+    )

@@ -1,0 +1,51 @@
+"""Drawing pictures into a folder."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import regex
+from PIL.PngImagePlugin import PngInfo
+
+from tuli.files import PathLike
+from tuli.model import Model
+from tuli.text.normalise import normalise
+
+DIGITS = 5
+NAME_BYTES = 80  # of the prompt in a file's name
+
+
+def draw(
+    model: Model,
+    prompts: Sequence[str],
+    output: PathLike,
+    n: int = 1,
+    *,
+    seed: int | None = None,
+    guidance: float | None = None,
+) -> Iterator[Path]:
+    """Yields the path of each PNG as it is written. Names are numbered on from those that are there already."""
+    pictures = model.draw_each(prompts, n, seed=seed, guidance=guidance)
+    folder = Path(output).expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    taken = (regex.match(r"([0-9]{5,7})-", path.name) for path in folder.glob("*.png"))
+    number = max((int(found[1]) for found in taken if found), default=0)
+    digits = max(DIGITS, len(str(number + len(prompts) * n)))
+    for picture in pictures:
+        prompt, metadata = normalise(picture.info["prompt"]), PngInfo()
+        metadata.add_itxt("prompt", picture.info["prompt"].encode(errors="replace").decode())
+        metadata.add_text("seed", str(picture.info["seed"]))
+        while True:
+            number += 1
+            path = folder / f"{number:0{digits}}-{_slug(prompt)}.png"
+            try:
+                with path.open("xb") as file:
+                    picture.save(file, "PNG", pnginfo=metadata)
+                break
+            except FileExistsError:  # another run is drawing into the same folder
+                continue
+        yield path
+
+
+def _slug(prompt: str) -> str:
+    joined = "-".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", prompt.lower()))
+    return joined.encode()[:NAME_BYTES].decode(errors="ignore").rstrip("-")

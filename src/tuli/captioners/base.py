@@ -1,0 +1,30 @@
+"""What every captioner offers."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from torch import Tensor
+
+from tuli.data.corpus import Text
+from tuli.training.part import Part
+from tuli.vision.features import Seen
+
+
+class Draft(NamedTuple):
+    text: str
+    log_probability: float  # the mean over its tokens
+
+
+class Captioner(Part):
+    @abstractmethod
+    def caption(self, seen: Seen, language: str, beam: int) -> list[Draft]:
+        """One caption for each photo."""
+
+    @abstractmethod
+    def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
+        """For each photo, the negative log-likelihood of its captions in nats, and how many tokens that covers."""
+
+    def attention(self, seen: Seen, caption: Text) -> list[tuple[str, Tensor]]:
+        """Each word of one photo's caption, with where the model looked: (grid, grid), summing to 1."""
+        return []

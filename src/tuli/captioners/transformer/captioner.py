@@ -1,0 +1,162 @@
+"""The default captioner's settings, training and decoding."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from tuli.captioners.base import Captioner, Draft
+from tuli.captioners.transformer.network import HEAD_WIDTH, Decoder
+from tuli.captioners.transformer.packing import PackedRows
+from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
+from tuli.data.corpus import Text
+from tuli.errors import TuliError
+from tuli.layers.beam import beam_search
+from tuli.layers.losses import word_loss
+from tuli.text.vocabulary import Vocabulary
+from tuli.text.words import words
+from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly
+from tuli.training.muon import muon_and_adam
+from tuli.training.part import LEARNT, Material
+from tuli.training.stage import Stage, Terms, Turns
+from tuli.vision.features import Features, Seen
+
+
+@dataclass
+class TransformerSettings(WordingSettings):
+    width: int = 256
+    layers: int = 3
+    epochs: float = 10  # at most
+    batch_tokens: int = 2000
+    rate: float = 3e-3
+    weight_decay: float = 0.1
+    dropout: float = 0.1
+    photo_dropout: float = 0.2
+    smoothing: float = 0.1
+    feature_width: int = field(default=0, metadata=LEARNT)
+    grid: int = field(default=0, metadata=LEARNT)
+
+    def __post_init__(self) -> None:
+        if self.width % HEAD_WIDTH:
+            raise TuliError(f"captioner.width must be a multiple of {HEAD_WIDTH}, not {self.width}.")
+
+
+class TransformerCaptioner(Captioner):
+    Settings = TransformerSettings
+
+    def __init__(self, settings: TransformerSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.wording = Wording(settings, vocabulary)
+        self.decoder = Decoder(
+            len(vocabulary), settings.longest, settings.feature_width, settings.grid, settings.width, settings.layers
+        )
+
+    @classmethod
+    def create(cls, material: Material, **chosen: Any) -> Self:
+        learnt, vocabulary = learn_wording(hide(material.train.captions, material.hidden_words))
+        shape = {"feature_width": material.backbone.width, "grid": material.backbone.grid}
+        return cls(TransformerSettings(**learnt, **shape, **chosen), vocabulary)
+
+    def stages(self, material: Material) -> list[Stage]:
+        return [LearnCaptions(self, material)]
+
+    def caption(self, seen: Seen, language: str, beam: int) -> list[Draft]:
+        caches = [cache.repeat_interleave(beam, 1) for cache in self.decoder.read(seen)]
+        places = caches[0].shape[3]
+
+        def advance(tokens: Tensor, source: Tensor) -> Tensor:
+            caches[:] = [cache[:, source] for cache in caches]
+            positions = torch.full_like(tokens, caches[0].shape[3] - places)
+            states, _ = self.decoder(tokens[:, None], positions[:, None], caches)
+            return self.decoder.logits(states[:, 0]).log_softmax(1)
+
+        found = beam_search(
+            advance,
+            torch.full((len(seen.tokens),), self.wording.start(language), device=self.device),
+            end=self.wording.end,
+            banned=self.wording.unspeakable,
+            beams=beam,
+            longest=self.settings.longest,
+            no_repeats_of=self.settings.no_repeats_of,
+        )
+        best = [max(sentences, key=lambda s: s.log_probability / (len(s.tokens) + 1) ** 0.5) for sentences in found]
+        return [Draft(self.wording.decode(each.tokens, language), each.mean_log_probability) for each in best]
+
+    def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
+        rows = self.pack(captions)
+        totals = torch.zeros(len(captions), 2, device=self.device)
+        for batch, logits, targets in self.predict_all(rows, lambda photos: Seen(*(each[photos] for each in seen))):
+            nats = F.cross_entropy(logits.float().mT, targets, ignore_index=0, reduction="none")
+            photos = torch.from_numpy(rows.photos[batch]).to(self.device)
+            totals.index_add_(0, photos, torch.stack([nats.sum(1), (targets > 0).sum(1)], 1))
+        return totals[:, 0], totals[:, 1]
+
+    def attention(self, seen: Seen, caption: Text) -> list[tuple[str, Tensor]]:
+        packed, grid = self.pack([[caption]]).take(np.arange(1), self.device), self.settings.grid
+        _, weights = self.decoder(packed.tokens, packed.positions, self.decoder.read(seen))
+        maps = F.normalize(weights[0, :, :, 2 : 2 + grid**2].mean(0), p=1, dim=1).view(-1, grid, grid)
+        return [(piece, each) for piece, each in zip(self.wording.pieces(caption), maps, strict=False) if words(piece)]
+
+    def pack(self, captions: Sequence[Sequence[Text]]) -> PackedRows:
+        return PackedRows([[self.wording.encode(caption) for caption in own] for own in captions])
+
+    def predict(
+        self, rows: PackedRows, batch: np.ndarray, seen: Seen, drop: float = 0, photo_drop: float = 0
+    ) -> tuple[Tensor, Tensor]:
+        """Logits (rows, length, vocabulary) and targets (rows, length)."""
+        packed = rows.take(batch, self.device)
+        states, _ = self.decoder(packed.tokens, packed.positions, self.decoder.read(seen, photo_drop), drop)
+        return self.decoder.logits(states), packed.targets
+
+    def predict_all(self, rows: PackedRows, look: Any) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+        for batch in Batches(rows.lengths, self.settings.batch_tokens, seed=0).epoch(0):
+            yield batch, *self.predict(rows, batch, look(rows.photos[batch]))
+
+
+class LearnCaptions(Stage):
+    title = "Learning to caption"
+    share = 1.0
+    clip = 1.0
+
+    def __init__(self, captioner: TransformerCaptioner, material: Material) -> None:
+        self.captioner, self.material, self.settings = captioner, material, captioner.settings
+        self.network = captioner.decoder
+
+    def prepare(self) -> Turns:
+        train, validation, hidden = self.material.train, self.material.validation, self.material.hidden_words
+        self.rows = self.captioner.pack([hide(example.captions, hidden) for example in train.examples])
+        self.held_out = evenly(len(validation))
+        self.held_out_rows = self.captioner.pack([validation.examples[i].captions for i in self.held_out])
+        # A photo costs about as much as ten tokens. A small set takes small batches, to get its share of steps.
+        costs = self.rows.lengths + 10
+        self.batches = Batches(costs, min(self.settings.batch_tokens, max(costs.sum() // 30, 400)), self.material.seed)
+        self.enough = max(self.settings.epochs * self.batches.per_epoch, 200)
+        decoder = self.captioner.decoder
+        return [muon_and_adam(decoder, decoder.blocks, self.settings.rate, self.settings.weight_decay)]
+
+    def losses(self, step: int) -> Iterator[Terms]:
+        batch = self.batches[step]
+        # Nothing can be memorised before it has been seen again, so dropout would only slow the first epoch.
+        strength = min(step // self.batches.per_epoch / 2, 1)
+        drops = strength * self.settings.dropout, strength * self.settings.photo_dropout
+        seen = self.material.train.features[self.rows.photos[batch]]
+        logits, targets = self.captioner.predict(self.rows, batch, seen, *drops)
+        yield {"loss": word_loss(logits.flatten(0, 1), targets.flatten(), self.settings.smoothing)}
+
+    def validate(self) -> dict[str, float]:
+        features: Features = self.material.validation.features
+        nats = right = count = 0.0
+        for _, logits, targets in self.captioner.predict_all(self.held_out_rows, lambda i: features[self.held_out[i]]):
+            known = (targets > 0).sum().item()
+            nats += known * word_loss(logits.flatten(0, 1), targets.flatten(), 0).item()
+            right += ((logits.gather(2, targets[..., None])[..., 0] == logits.amax(2)) & (targets > 0)).sum().item()
+            count += known
+        if not count:
+            return {}
+        # Accuracy, unlike the loss, keeps rising for as long as the captions improve.
+        accuracy = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "accuracy"
+        return {"loss": nats / count, accuracy: right / count}

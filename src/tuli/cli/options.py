@@ -1,0 +1,12 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder that `train` wrote.", show_default=False)]
+Device = Annotated[
+    str | None, typer.Option("--device", metavar="NAME", help="cpu, cuda or mps. By default, the fastest one here.")
+]
+Minutes = Annotated[float | None, typer.Option("--minutes", metavar="M", help="Wall-clock time for the whole command.")]

@@ -1,0 +1,125 @@
+"""Text and photo encoders, trained so that a caption lies nearest to its own photo."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.optim import AdamW
+
+from tuli.embedding.terms import Bags, TextEncoder, learn_terms
+from tuli.layers.dropout import dropout
+from tuli.layers.losses import contrastive_loss
+from tuli.text.vocabulary import Vocabulary
+from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly
+from tuli.training.part import LEARNT, Material, Part
+from tuli.training.stage import Stage, Terms, Turns
+from tuli.vision.colours import COLOURS
+from tuli.vision.features import Seen
+
+
+@dataclass
+class EmbeddingSettings:
+    width: int = 256
+    hidden: int = 512
+    epochs: float = 20  # at most
+    batch: int = 512  # photos
+    rate: float = 3e-3
+    text_rate: float = 3e-3
+    weight_decay: float = 0.1
+    sharpness: float = 14  # the inverse of the softmax's temperature
+    dropout: float = 0.3
+    term_dropout: float = 0.15
+    feature_width: int = field(default=0, metadata=LEARNT)
+
+
+def summary(seen: Seen) -> Tensor:
+    """One vector a photo: its whole, the mean of its parts, and its colours."""
+    both = torch.stack([seen.tokens[:, 0], seen.tokens[:, 1:].mean(1)], 1)
+    return torch.cat([F.layer_norm(both, both.shape[-1:]).flatten(1), seen.colours], 1)
+
+
+class PhotoEncoder(nn.Module):
+    def __init__(self, inputs: int, hidden: int, width: int) -> None:
+        super().__init__()
+        self.centre = nn.Buffer(torch.zeros(inputs))
+        self.up, self.down = nn.Linear(inputs, hidden), nn.Linear(hidden, width)
+
+    def forward(self, summaries: Tensor, drop: float = 0) -> Tensor:
+        hidden = F.gelu(self.up(dropout(summaries - self.centre, drop)))
+        return F.normalize(self.down(dropout(hidden, drop)))
+
+
+class Embedding(Part):
+    Settings = EmbeddingSettings
+
+    def __init__(self, settings: EmbeddingSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.text = TextEncoder(len(vocabulary), settings.width)
+        self.photo = PhotoEncoder(2 * settings.feature_width + COLOURS, settings.hidden, settings.width)
+
+    @classmethod
+    def create(cls, material: Material, **chosen: Any) -> Self:
+        vocabulary = learn_terms(caption.text for caption in material.train.captions)
+        return cls(EmbeddingSettings(feature_width=material.backbone.width, **chosen), vocabulary)
+
+    def stages(self, material: Material) -> list[Stage]:
+        return [LearnEmbedding(self, material)]
+
+    def of_texts(self, texts: Sequence[str]) -> Tensor:
+        """(texts, width), each of length 1, or 0 for a text with no known term."""
+        return self.text(Bags(texts, self.vocabulary))
+
+    def of_photos(self, seen: Seen) -> Tensor:
+        """(photos, width), each of length 1."""
+        return self.photo(summary(seen))
+
+
+class LearnEmbedding(Stage):
+    title = "Learning to search"
+    share = 0.15
+    CAPTIONS_A_PHOTO = 3  # in one step
+
+    def __init__(self, embedding: Embedding, material: Material) -> None:
+        self.network = self.embedding = embedding
+        self.material, self.settings = material, embedding.settings
+
+    def prepare(self) -> Turns:
+        train, validation, vocabulary = self.material.train, self.material.validation, self.embedding.vocabulary
+        self.summaries = torch.cat([summary(seen).half() for seen in train.features.batches()])
+        self.embedding.photo.centre.copy_(self.summaries.mean(0, dtype=torch.float32))
+        self.bags = Bags([caption.text for caption in train.captions], vocabulary)
+        self.batches = Batches(np.ones(len(train)), self.settings.batch, self.material.seed)
+        self.enough = max(self.settings.epochs * self.batches.per_epoch, 100)
+
+        self.held_out = evenly(len(validation))
+        pairs = [(n, caption.text) for n, i in enumerate(self.held_out) for caption in validation.examples[i].captions]
+        self.held_out_owners = torch.tensor([owner for owner, _ in pairs], device=self.material.device)
+        self.held_out_bags = Bags([text for _, text in pairs], vocabulary)
+        groups = [
+            {"params": self.embedding.photo.parameters(), "lr": self.settings.rate},
+            {"params": self.embedding.text.parameters(), "lr": self.settings.text_rate},
+        ]
+        return [[AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)]]
+
+    def losses(self, step: int) -> Iterator[Terms]:
+        batch = self.batches[step]
+        owners = np.arange(len(batch)).repeat(self.CAPTIONS_A_PHOTO)
+        texts = self.embedding.text(
+            self.bags, self.material.train.pick_captions(batch[owners]), self.settings.term_dropout
+        )
+        photos = self.embedding.photo(self.summaries[batch].float(), self.settings.dropout)
+        logits = (self.settings.sharpness * texts @ photos.T).float()
+        yield {"loss": contrastive_loss(logits, torch.from_numpy(owners).to(logits.device))}
+
+    def validate(self) -> dict[str, float]:
+        if len(self.held_out) < 2:
+            return {}
+        photos = self.embedding.of_photos(self.material.validation.features[self.held_out])
+        fit = self.embedding.text(self.held_out_bags) @ photos.T
+        ranks = (fit >= fit.gather(1, self.held_out_owners[:, None])).sum(1)
+        name = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "reciprocal_rank"
+        return {name: (1 / ranks).mean().item(), "recall_at_1": (ranks == 1).float().mean().item()}

@@ -1,0 +1,34 @@
+"""Choosing a device, and the precision that it is fastest in."""
+
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import torch
+
+from tuli.errors import TuliError
+
+
+def pick_device(name: str | None = None) -> torch.device:
+    """The device of that name, or else CUDA or Apple's MPS where present."""
+    present = [f"cuda:{number}" for number in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
+    present = ["cuda"] * bool(present) + present + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    if name is None or name.lower() == "auto":
+        return torch.device(present[0])
+    if name.lower() not in present:
+        raise TuliError(f"There is no device {name!r} here. Choose from: {', '.join(present)}.")
+    return torch.device(name.lower())
+
+
+@cache
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 only where the hardware has it: emulated, it is many times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)

@@ -1,0 +1,38 @@
+"""Losses that several models use."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def word_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    """Mean cross-entropy of (tokens, vocabulary) logits, over the targets that are not 0.
+
+    The gradient is that of the label-smoothed loss. It is worked out along with the loss, in two passes over the
+    logits where autograd takes seven: they are the largest tensor of a captioner's step.
+    """
+    return _WordLoss.apply(logits, targets, smoothing)
+
+
+class _WordLoss(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+        probabilities, targets = logits.softmax(1), targets[:, None]
+        right = probabilities.gather(1, targets).float()
+        weights = (targets > 0) / (targets > 0).sum().clamp(min=1)
+        probabilities.scatter_(1, targets, (right - (1 - smoothing)).to(logits.dtype))
+        context.save_for_backward(probabilities.sub_(smoothing / logits.shape[1]), weights)
+        return -(right.clamp(min=1e-30).log() * weights).sum()
+
+    @staticmethod
+    def backward(context: Any, outer: Tensor) -> tuple[Tensor, None, None]:
+        gradient, weights = context.saved_tensors
+        return gradient.mul_((outer * weights).to(gradient.dtype)), None, None
+
+
+def contrastive_loss(similarities: Tensor, owners: Tensor) -> Tensor:
+    """Each caption must pick its photo, and each photo its captions. (captions, photos) logits; (captions,) owners."""
+    picks_caption = -similarities.log_softmax(0).gather(1, owners[:, None]).mean()
+    return F.cross_entropy(similarities, owners) + picks_caption

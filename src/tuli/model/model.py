@@ -1,0 +1,175 @@
+"""A trained model: it captions, draws and searches."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike as OsPath
+from pathlib import Path
+from typing import Any, NamedTuple, overload
+
+import torch
+from PIL.Image import Image
+
+from tuli.captioners.base import Captioner
+from tuli.data.photo import Photo, find_photos
+from tuli.embedding import Embedding
+from tuli.embedding.terms import require_known_word
+from tuli.errors import TuliError
+from tuli.files import PathLike
+from tuli.model.confidence import Confidence
+from tuli.model.index import Index, Match, Picture, as_photo
+from tuli.painters.base import Painter
+from tuli.progress import say, track
+from tuli.text.words import words
+from tuli.vision.backbone import Backbone
+from tuli.vision.features import Extractor, Features
+
+DEFAULT_BEAM, WIDEST_BEAM = 3, 64
+SEEDS = 2**32
+Paths = PathLike | Iterable[PathLike]
+
+
+class Caption(NamedTuple):
+    text: str
+    confidence: float
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(repr=False)
+class Model:
+    folder: Path
+    languages: list[str]
+    backbone: Backbone
+    embedding: Embedding
+    captioner: Captioner | None = None
+    painter: Painter | None = None
+    confidence: Confidence = field(default_factory=Confidence)
+    training: dict[str, Any] = field(default_factory=dict)  # how it was trained: budget, seed, counts
+
+    def __repr__(self) -> str:
+        verbs = ["caption"] * bool(self.captioner) + ["draw"] * bool(self.painter) + ["search"]
+        return f"<tuli.Model {str(self.folder)!r}: {', '.join(verbs)}>"
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        return Extractor(self.backbone, self.embedding.device)
+
+    @overload
+    def caption(self, photos: Picture, *, language: str | None = ..., beam: int = ...) -> Caption: ...
+    @overload
+    def caption(self, photos: Iterable[Picture], *, language: str | None = ..., beam: int = ...) -> list[Caption]: ...
+
+    def caption(
+        self, photos: Picture | Iterable[Picture], *, language: str | None = None, beam: int = DEFAULT_BEAM
+    ) -> Caption | list[Caption]:
+        """The caption of a file or PIL image, or a list for a list. For folders, see `caption_files`."""
+        if isinstance(photos, str | OsPath | Image | Photo):
+            return self.caption([photos], language=language, beam=beam)[0]
+        self.check_captioning(language, beam)
+        features = self.extractor.features([as_photo(photo) for photo in photos])
+        return list(self.caption_features(features, language=language, beam=beam))
+
+    def caption_files(
+        self, paths: Paths, *, language: str | None = None, beam: int = DEFAULT_BEAM
+    ) -> Iterator[tuple[str, Caption]]:
+        """The path and caption of each photo in files or folders. One that cannot be read is named and skipped."""
+        return (
+            (photo.name, each) for photo, each in self.caption_photos(photos_in(paths), language=language, beam=beam)
+        )
+
+    def caption_photos(
+        self, photos: Sequence[Photo], *, language: str | None = None, beam: int = DEFAULT_BEAM
+    ) -> Iterator[tuple[Photo, Caption]]:
+        """Results come a batch at a time, so that a long job shows and keeps its work as it goes."""
+        self.check_captioning(language, beam)
+
+        def results() -> Iterator[tuple[Photo, Caption]]:
+            for features in self.extractor.stream(photos, "Captioning"):
+                yield from zip(
+                    features.photos, self.caption_features(features, language=language, beam=beam), strict=True
+                )
+
+        return results()
+
+    @torch.no_grad()
+    def caption_features(
+        self, features: Features, *, language: str | None = None, beam: int = DEFAULT_BEAM
+    ) -> Iterator[Caption]:
+        captioner, language = self.check_captioning(language, beam)
+        for seen in features.batches(max(256 // beam, 1)):
+            drafts = captioner.caption(seen, language, beam)
+            confidences = self.confidence(drafts, seen, self.embedding, language)
+            yield from map(Caption, (draft.text for draft in drafts), confidences)
+
+    def check_captioning(self, language: str | None, beam: int = DEFAULT_BEAM) -> tuple[Captioner, str]:
+        """The captioner and the language that is meant, which by default is the first."""
+        if self.captioner is None:
+            raise TuliError(f"{self.folder} cannot caption: it was trained with --captioner none.")
+        if not 1 <= beam <= WIDEST_BEAM:
+            raise TuliError(f"--beam must be from 1 to {WIDEST_BEAM}, not {beam}.")
+        known = {each.lower(): each for each in self.languages}
+        if language is not None and language.lower() not in known:
+            raise TuliError(
+                f"{self.folder} has no language named {language!r}; it has: {', '.join(self.languages)}. "
+                "Languages are named in training, as in `tuli train en=DATA bn=DATA`."
+            )
+        return self.captioner, self.languages[0] if language is None else known[language.lower()]
+
+    def draw(
+        self, prompts: str | Iterable[str], n: int = 1, *, seed: int | None = None, guidance: float | None = None
+    ) -> list[Image]:
+        """`n` pictures for each prompt. Each has its `prompt` and `seed` in its `info`, which draw it again."""
+        return list(self.draw_each(prompts, n, seed=seed, guidance=guidance))
+
+    def draw_each(
+        self, prompts: str | Iterable[str], n: int = 1, *, seed: int | None = None, guidance: float | None = None
+    ) -> Iterator[Image]:
+        """Like `draw`, one picture at a time. Every prompt is checked before the first is drawn."""
+        if self.painter is None:
+            raise TuliError(f"{self.folder} cannot draw: it was trained with --painter none.")
+        if n < 1:
+            raise TuliError(f"n must be 1 or more, not {n}.")
+        if seed is not None and not 0 <= seed < SEEDS:
+            raise TuliError(f"--seed must be from 0 to {SEEDS - 1}, not {seed}.")
+        prompts = [prompts] if isinstance(prompts, str) else list(prompts)
+        for prompt in prompts:
+            require_known_word(prompt, self.painter.vocabulary)
+        unknown = dict.fromkeys(word for each in prompts for word in words(each) if word not in self.painter.vocabulary)
+        if unknown:
+            say(f"Words that the model does not know: {', '.join(list(unknown)[:12])}{', …' * (len(unknown) > 12)}")
+        drawn = _pictures(self.painter, prompts, n, secrets.randbelow(SEEDS) if seed is None else seed, guidance)
+        return track(drawn, "Drawing", len(prompts) * n)
+
+    def index(self, paths: Paths) -> Index:
+        """The photos in files or folders, ready for many searches."""
+        return Index(self.embedding, self.extractor, photos_in(paths))
+
+    def search(self, query: Picture, paths: Paths, k: int = 10) -> list[Match]:
+        """The `k` photos in files or folders that best fit a text or a photo, best first."""
+        return self.index(paths).search(query, k)
+
+
+def photos_in(paths: Paths) -> list[Photo]:
+    listed = [paths] if isinstance(paths, str | OsPath) else list(paths)
+    if not (photos := find_photos(listed)):
+        raise TuliError(f"There is no photo in {', '.join(map(str, listed))}.")
+    return photos
+
+
+@torch.no_grad()
+def _pictures(painter: Painter, prompts: list[str], n: int, seed: int, guidance: float | None) -> Iterator[Image]:
+    for start in range(0, len(prompts) * n, 64):
+        numbers = range(start, min(start + 64, len(prompts) * n))
+        texts, seeds = [prompts[number // n] for number in numbers], [_own_seed(seed, number) for number in numbers]
+        for picture, text, own in zip(painter.draw(texts, seeds, guidance), texts, seeds, strict=True):
+            picture.info.update(prompt=text, seed=own)
+            yield picture
+
+
+def _own_seed(seed: int, number: int) -> int:
+    """The first picture takes the seed itself. The others' are hashed, so that seeds 1 and 2 share no picture."""
+    return int.from_bytes(hashlib.sha256(b"%d %d" % (seed, number)).digest()[:4]) if number else seed

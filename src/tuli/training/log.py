@@ -1,0 +1,36 @@
+"""The record of a run: `history.jsonl`, and the pictures drawn along the way."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from PIL.Image import Image
+
+HISTORY = "history.jsonl"
+
+
+class Log:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def write(self, stage: str, step: int, seconds: float, **fields: Any) -> None:
+        """One line, with `train` (mean loss terms), `validation` (figures), `previews` or `ended` (and why)."""
+        line = {"stage": stage, "step": step, "seconds": round(seconds, 2), **fields}
+        with (self.folder / HISTORY).open("a", encoding="utf-8") as file:
+            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+
+    def pictures(self, stage: str, step: int, seconds: float, drawn: list[tuple[str, Image]]) -> None:
+        previews = []
+        for number, (prompt, picture) in enumerate(drawn):
+            name = f"previews/{stage.lower().replace(' ', '-')}-{step}-{number}.png"
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            picture.save(self.folder / name)
+            previews.append({"prompt": prompt, "file": name})
+        if previews:
+            self.write(stage, step, seconds, previews=previews)
+
+
+def read_history(folder: Path) -> list[dict[str, Any]]:
+    with (folder / HISTORY).open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]

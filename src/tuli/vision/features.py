@@ -1,0 +1,135 @@
+"""Each photo's one pass through a backbone, and the cache of what comes out."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+from tuli.data.photo import Photo, PhotoError
+from tuli.files import cores
+from tuli.progress import task
+from tuli.vision import dinov2
+from tuli.vision.backbone import Backbone
+from tuli.vision.colours import COLOURS, colours
+from tuli.vision.parallel import each_photo
+from tuli.vision.plain import PlainBackbone
+from tuli.vision.store import Rows, Store
+
+BATCH = 32
+
+
+class Seen(NamedTuple):
+    """What a model gets to know of some photos."""
+
+    tokens: Tensor  # (photos, 1 + grid², width): the whole photo, then its parts row by row
+    colours: Tensor  # (photos, COLOURS)
+
+
+class Features:
+    """The features of some photos, read from the cache a batch at a time."""
+
+    def __init__(self, rows: Rows, device: torch.device) -> None:
+        self.photos, self._rows, self._device = rows.photos, rows, device
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> Seen:
+        values = self._rows[index]
+        return Seen(*(torch.from_numpy(values[field]).to(self._device).float() for field in Seen._fields))
+
+    def batches(self, size: int = 256) -> Iterator[Seen]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+
+class Extractor:
+    """Runs a backbone in the fastest way that a device offers."""
+
+    def __init__(self, backbone: Backbone, device: torch.device) -> None:
+        self.backbone, self.device = backbone, device
+        self.fast = device.type == "cpu" and dinov2.supports(backbone.config)
+        precision = "int8" if self.fast else "float32"
+        self.key = f"{backbone.revision}-{backbone.resolution}px-{precision}-grid{backbone.grid}"
+        layout = [("tokens", "<f2", (1 + backbone.grid**2, backbone.width)), ("colours", "<f2", (COLOURS,))]
+        self.store = Store(self.key, layout)
+
+    def features(self, photos: Sequence[Photo], *, skip_unreadable: bool = False) -> Features:
+        rows = self.store.rows(photos, self.compute, "Looking at photos", skip_unreadable=skip_unreadable)
+        return Features(rows, self.device)
+
+    def stream(self, photos: Sequence[Photo], title: str) -> Iterator[Features]:
+        """The features of the readable photos, a batch at a time."""
+        # Each batch looks the whole cache up, so batches grow with the job to keep that linear.
+        size = max(256, len(photos) // 100)
+        with task(title) as show:
+            for start in range(0, len(photos), size):
+                rows = self.store.rows(photos[start : start + size], self.compute, None, skip_unreadable=True)
+                yield Features(rows, self.device)
+                show(min((start + size) / len(photos), 1))
+
+    def seconds_for(self, photos: Sequence[Photo]) -> float:
+        """How long `features` would take, judged from a few of the photos that are not cached."""
+        missing = self.store.lacking(photos, verify=False)
+        if not missing:
+            return 0
+        few = cores() if self.fast else BATCH // 4
+        list(self.compute(missing[:few]))  # loading and warming up
+        sample = missing[:: -(-len(missing) // (4 * few))]
+        began = time.monotonic()
+        list(self.compute(sample))
+        return (time.monotonic() - began) * len(missing) / len(sample)
+
+    def compute(self, photos: list[Photo]) -> Iterator[tuple[np.ndarray, np.ndarray] | PhotoError]:
+        """The tokens and colours of each photo, past the cache."""
+        if not self.fast:
+            return self._in_batches(each_photo(self._open, photos))
+        network = self._network
+
+        def look(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
+            pixels, histogram = self._open(photo)
+            return self._pool(network(pixels)), histogram
+
+        return each_photo(look, photos)
+
+    @cached_property
+    def _network(self) -> Callable[[Any], Any]:
+        return _load(self.backbone.folder, self.fast, self.device)
+
+    def _in_batches(self, opened: Iterator[Any]) -> Iterator[tuple[np.ndarray, np.ndarray] | PhotoError]:
+        while batch := list(islice(opened, BATCH)):
+            pixels = [item[0] for item in batch if not isinstance(item, PhotoError)]
+            tokens = iter(self._network(torch.from_numpy(np.stack(pixels)).to(self.device)).cpu() if pixels else ())
+            for item in batch:
+                yield item if isinstance(item, PhotoError) else (self._pool(next(tokens).numpy()), item[1])
+
+    def _open(self, photo: Photo) -> tuple[np.ndarray, np.ndarray]:
+        # Squeezed rather than cropped: a caption may speak of anything in the frame.
+        side = self.backbone.resolution
+        image = photo.open(side).resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3)
+        return np.asarray(image), colours(image)
+
+    def _pool(self, tokens: np.ndarray) -> np.ndarray:
+        # einsum stays on this thread, where a matrix product would start a second pool of them.
+        along = _averages(round((len(tokens) - 1) ** 0.5), self.backbone.grid)
+        patches = tokens[1:].reshape(along.shape[1], along.shape[1], -1)
+        pooled = np.einsum("bx,axd->abd", along, np.einsum("ay,yxd->axd", along, patches))
+        return np.concatenate([tokens[:1], pooled.reshape(-1, tokens.shape[1])])
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path, fast: bool, device: torch.device) -> Callable[[Any], Any]:
+    return dinov2.Int8Dinov2(folder) if fast else PlainBackbone(folder).to(device)
+
+
+@cache
+def _averages(across: int, grid: int) -> np.ndarray:
+    """(grid, across): the weight of each patch of a row in each cell."""
+    return F.adaptive_avg_pool1d(torch.eye(across), grid).T.numpy().copy()
