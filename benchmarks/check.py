@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -31,6 +32,10 @@ def time_check(data: Path, cache: Path) -> tuple[float, int]:
     command = [sys.executable, "-m", "tuli", "check", str(data), "--json"]
     run = subprocess.run(command, env=os.environ | {"TULI_CACHE": str(cache)}, capture_output=True, check=True)
     return time.perf_counter() - began, json.loads(run.stdout)["images"]
+
+
+def best_time(call: Callable[[], object]) -> float:
+    return min(timeit.repeat(call, number=1, repeat=7))
 
 
 def write_larger_set(examples: list[Example], folder: Path) -> None:
@@ -76,12 +81,11 @@ def main() -> None:
 
         write_large_photo(examples, path := scratch / "large.jpg")
         photo = Photo.from_path(path)
-        full = min(timeit.repeat(lambda: Image.open(path).load(), number=1, repeat=7))
-        reduced = min(timeit.repeat(lambda: photo.open(BACKBONE_SIDE), number=1, repeat=7))
-        print(
-            f"a 24-megapixel JPEG of {path.stat().st_size / 1e6:.1f} MB: {reduced * 1000:.0f} ms for the backbone, "
-            f"{full * 1000:.0f} ms in full ({full / reduced:.1f} times)"
-        )
+        reduced = best_time(lambda: photo.open(BACKBONE_SIDE))
+        print(f"a 24-megapixel JPEG of {path.stat().st_size / 1e6:.1f} MB, for the backbone: {reduced * 1000:.0f} ms")
+        whole, bare = best_time(photo.open), best_time(lambda: Image.open(path).load())
+        for way, full in {"Photo.open()": whole, "Pillow's bare load()": bare}.items():
+            print(f"  in full, by {way}: {full * 1000:.0f} ms ({full / reduced:.1f} times)")
 
 
 if __name__ == "__main__":

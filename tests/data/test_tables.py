@@ -64,6 +64,7 @@ def save_workbook(**sheets):
         CLEAN.replace("b.jpg", "image,caption\nb.jpg"),
         CLEAN.replace(".jpg", ""),
         CLEAN.replace(".jpg", ".jpg#0"),
+        "a.jpg#0\tA dog, running\tchecked\nb.jpg#0\tA café at night\tchecked",
         CLEAN.replace("caption", "caption,").replace("night", "night,ask who took it"),
         'a.jpg#0\t"A dog, running"\nb.jpg#0\tA café at night',
         f"Our photos, summer 2020\n\n{CLEAN}",

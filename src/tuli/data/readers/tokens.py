@@ -15,7 +15,10 @@ _NAME = re.compile(rf"([^\s#,;|]+)#\d*(?:\s|$)|([^\t]{{1,300}}?{PHOTO_SUFFIX})(?
 
 def read(file: File, site: Site) -> list[Source]:
     lines = numbered_lines(file.text)
-    if 2 * sum(bool(_NAME.match(line)) for _, line in lines[:LINES_TO_JUDGE_BY]) <= len(lines[:LINES_TO_JUDGE_BY]):
+    sample = [line for _, line in lines[:LINES_TO_JUDGE_BY]]
+    # A further tab would start a third column, and make it a table.
+    fitting = [line for line in sample if (found := _NAME.match(line)) and "\t" not in line[found.end() :].strip()]
+    if 2 * len(fitting) <= len(sample):
         return []
     source = Source("token file", [], file=file)
     for number, line in lines:
