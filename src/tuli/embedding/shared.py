@@ -25,12 +25,12 @@ from tuli.vision.features import Seen
 class EmbeddingSettings:
     width: int = 256
     hidden: int = 512
-    epochs: float = 20  # at most
+    epochs: float = 20.0  # at most
     batch: int = 512  # photos
     rate: float = 3e-3
     text_rate: float = 3e-3
     weight_decay: float = 0.1
-    sharpness: float = 14  # the inverse of the softmax's temperature
+    sharpness: float = 14.0  # the inverse of the softmax's temperature
     dropout: float = 0.3
     term_dropout: float = 0.15
     feature_width: int = field(default=0, metadata=LEARNT)

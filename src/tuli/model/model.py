@@ -67,6 +67,8 @@ class Model:
         self, photos: Picture | Iterable[Picture], *, language: str | None = None, beam: int = DEFAULT_BEAM
     ) -> Caption | list[Caption]:
         """The caption of a file or PIL image, or a list for a list. For folders, see `caption_files`."""
+        if isinstance(photos, str | OsPath) and Path(photos).is_dir():
+            raise TuliError(f"{photos} is a folder. `caption_files` gives the path and caption of each photo in it.")
         if isinstance(photos, str | OsPath | Image | Photo):
             return self.caption([photos], language=language, beam=beam)[0]
         self.check_captioning(language, beam)

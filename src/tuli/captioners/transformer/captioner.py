@@ -30,7 +30,7 @@ from tuli.vision.features import Features, Seen
 class TransformerSettings(WordingSettings):
     width: int = 256
     layers: int = 3
-    epochs: float = 10  # at most
+    epochs: float = 10.0  # at most
     batch_tokens: int = 2000
     rate: float = 3e-3
     weight_decay: float = 0.1

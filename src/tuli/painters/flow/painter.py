@@ -40,8 +40,8 @@ class FlowSettings:
     batch: int = 16
     rate: float = 1e-3
     critic_rate: float = 1e-3
-    pixel_weight: float = 8
-    feature_weight: float = 4
+    pixel_weight: float = 8.0
+    feature_weight: float = 4.0
 
     @property
     def code_sizes(self) -> tuple[int, int, int]:

@@ -1,0 +1,61 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from tuli import TuliError
+from tuli.data.photo import find_photos
+from tuli.vision.backbone import CHEAPEST, DEFAULT, Backbone
+from tuli.vision.features import Extractor
+from tuli.vision.plain import PlainBackbone
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def photos(garden):
+    return find_photos([garden])[:4]
+
+
+@pytest.mark.parametrize("side", [224, 112])
+def test_int8_features_are_those_of_the_plain_network(photos, side):
+    backbone = replace(Backbone.named(DEFAULT), resolution=side)
+    fast = Extractor(backbone, CPU)
+    assert fast.fast
+    pixels = np.stack([photo.open().resize((side, side)) for photo in photos])
+    tokens = PlainBackbone(backbone.folder)(torch.from_numpy(pixels))
+    grid = F.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side // 14, -1)), backbone.grid).flatten(2).mT
+    plain, quick = torch.cat([tokens[:, :1], grid], 1), fast.features(photos)[:].tokens
+    assert F.cosine_similarity(plain, quick, dim=2).mean() > 0.98
+    assert (plain - quick).norm() / plain.norm() < 0.2
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [(DEFAULT, 0), (CHEAPEST, 1e-4)])
+def test_a_photos_features_do_not_depend_on_its_batch(photos, name, tolerance):
+    extractor = Extractor(replace(Backbone.named(name), resolution=112), CPU)
+    together, alone = list(extractor.compute(photos))[2], next(extractor.compute(photos[2:3]))
+    assert together[0].shape == (1 + extractor.backbone.grid**2, extractor.backbone.width)
+    np.testing.assert_allclose(together[0], alone[0], rtol=0, atol=tolerance)
+
+
+def test_the_cache_follows_content_and_not_names(photos, tmp_path):
+    extractor = Extractor(Backbone.named(DEFAULT), CPU)
+    extractor.features(photos)
+    shutil.copy(photos[0].name, tmp_path / "renamed.jpg")
+    assert extractor.store.lacking(find_photos([tmp_path])) == []
+    photos[0].open().rotate(90).save(tmp_path / "renamed.jpg")
+    assert len(extractor.store.lacking(find_photos([tmp_path]))) == 1
+
+
+def test_a_backbone_can_be_a_folder(photos, tmp_path):
+    named = Backbone.named(CHEAPEST)
+    local = Backbone.named(str(shutil.copytree(named.folder, tmp_path / "resnet")))
+    assert torch.equal(*(Extractor(each, CPU).features(photos)[:].tokens for each in (named, local)))
+
+
+def test_a_backbone_that_cannot_be_had_gets_a_message():
+    with pytest.raises(TuliError, match="Could not get the pretrained network"):
+        Backbone.named("not a name")
