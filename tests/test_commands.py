@@ -115,8 +115,18 @@ def test_search_by_text_by_photo_and_from_a_file(tuli, model, photos, tmp_path):
     (tmp_path / "queries.txt").write_text("zebra\na red flower\n")
     _, lines, err = tuli("search", model.folder, "--queries", "queries.txt", "--in", "new", "-k", 1)
     best = out[0].split("\t")[0]
-    assert list(map(json.loads, lines)) == [{"query": "zebra", "images": []}, {"query": "a red flower", "images": [best]}]
+    assert list(map(json.loads, lines)) == [
+        {"query": "zebra", "images": []},
+        {"query": "a red flower", "images": [best]},
+    ]
     assert "zebra" in err
+
+
+def test_score_and_eval_print_json(tuli, model, garden):
+    tuli("caption", model.folder, garden, "-o", "out.csv")
+    _, (scored,), _ = tuli("score", "captions", "out.csv", "--references", garden, "--split", "80/10/10", "--json")
+    _, (evaluated,), _ = tuli("eval", model.folder, "--data", garden, "--json")
+    assert json.loads(scored)["cider"] == pytest.approx(json.loads(evaluated)["results"][0]["cider"])
 
 
 @pytest.mark.parametrize(

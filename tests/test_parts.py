@@ -26,7 +26,11 @@ def outputs(model, garden):
 
 
 def weights(folder):
-    return {(file.parent.name, key): value for file in folder.glob("*/*.safetensors") for key, value in load_file(file).items()}
+    return {
+        (file.parent.name, key): value
+        for file in folder.glob("*/*.safetensors")
+        for key, value in load_file(file).items()
+    }
 
 
 @pytest.mark.parametrize("kinds", KINDS, ids=str)

@@ -8,6 +8,7 @@ import torch
 import tuli
 from tuli import TuliError
 from tuli.api import plan
+from tuli.api.caption import caption
 from tuli.api.garden import plant
 from tuli.captioners.base import Captioner, Draft
 from tuli.text.vocabulary import Vocabulary
@@ -30,15 +31,20 @@ SCRIPTS = {
 def test_every_script_survives_from_the_file_to_captions_search_and_scores(tmp_path):
     photos = list(plant(tmp_path, 2))
     for language, captions in SCRIPTS.items():
-        lines = [json.dumps({"image": photo.name, "caption": text}) for photo, text in zip(photos, captions, strict=True)]
+        lines = [
+            json.dumps({"image": photo.name, "caption": text}) for photo, text in zip(photos, captions, strict=True)
+        ]
         (tmp_path / f"{language}.jsonl").write_text("\n".join(lines))
     data = {language: tmp_path / f"{language}.jsonl" for language in SCRIPTS}
     tuli.train(data, tmp_path / "model", steps=80, painter="none", split="100/0/0", settings={"captioner.width": 128})
     model = tuli.load(tmp_path / "model")
     assert model.languages == list(SCRIPTS)
     for language, captions in SCRIPTS.items():
-        assert [caption.text for caption in model.caption(photos, language=language)] == captions
+        assert [each.text for each in model.caption(photos, language=language)] == captions
         assert [model.search(text, photos, k=1)[0].path for text in captions] == list(map(str, photos))
+        list(caption(model, photos, written := tmp_path / "out" / f"{language}.csv", language=language))
+        scores = tuli.score_captions(written, data[language])
+        assert (scores["bleu1"], scores["rouge_l"], scores["chrf"]) == pytest.approx((100, 100, 100))
 
 
 def test_one_photo_is_enough_and_hidden_words_are_never_written(tmp_path):
@@ -100,7 +106,13 @@ def test_a_newer_or_damaged_folder_gets_a_message(model, tmp_path):
 
 
 def test_settings_can_be_chosen_and_repeated(garden, tmp_path):
-    tuli.train(garden, tmp_path / "a", settings={"embedding.width": "32", "embedding.epochs": "2.5"}, backbone=CHEAPEST, **QUICK)
+    tuli.train(
+        garden,
+        tmp_path / "a",
+        settings={"embedding.width": "32", "embedding.epochs": "2.5"},
+        backbone=CHEAPEST,
+        **QUICK,
+    )
     model = tuli.train(garden, tmp_path / "b", steps=1, config=tmp_path / "a" / "config.json")
     assert (model.embedding.settings.width, model.backbone.name, model.painter) == (32, CHEAPEST, None)
 

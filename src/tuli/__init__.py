@@ -8,6 +8,8 @@ from tuli.errors import TuliError
 if TYPE_CHECKING:
     from tuli.api.check import check
     from tuli.api.demo import demo
+    from tuli.api.evaluate import evaluate
+    from tuli.api.score import score_captions, score_images
     from tuli.api.train import train
     from tuli.model import Caption, Match, Model, load
 
@@ -18,11 +20,26 @@ _HOMES = {
     "Model": "tuli.model",
     "check": "tuli.api.check",
     "demo": "tuli.api.demo",
+    "evaluate": "tuli.api.evaluate",
     "load": "tuli.model",
+    "score_captions": "tuli.api.score",
+    "score_images": "tuli.api.score",
     "train": "tuli.api.train",
 }
 
-__all__ = ["Caption", "Match", "Model", "TuliError", "check", "demo", "load", "train"]
+__all__ = [
+    "Caption",
+    "Match",
+    "Model",
+    "TuliError",
+    "check",
+    "demo",
+    "evaluate",
+    "load",
+    "score_captions",
+    "score_images",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

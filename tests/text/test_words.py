@@ -16,6 +16,11 @@ def test_pieces_rebuild_the_text_exactly(text):
     assert join(pieces(normalise(text))) == normalise(text)
 
 
+@given(st.text("as'-_ 1.,", max_size=12))
+def test_ascii_text_is_split_as_any_other(text):
+    assert [*words(text), "é"] == words(f"{text} é")
+
+
 @given(texts)
 def test_normalising_twice_changes_nothing_more(text):
     assert normalise(normalise(text)) == normalise(text)
@@ -48,6 +53,7 @@ def test_words(text, expected):
     [
         ("A dog ( brown ) runs , fast .", "A dog (brown) runs, fast."),
         ("লাল ফুল  ।", "লাল ফুল।"),
+        ("a \x1b[32mgreen\x1b[0m leaf", "a green leaf"),
         ("a .22 rifle", "a .22 rifle"),
         ("\ufefftwo\r\nlines\x1b", "two lines"),
         ("হঠাত্\u200d", "হঠাৎ"),

@@ -51,7 +51,7 @@ class Climb(Stage):
 
 
 def run(stages, budget, folder, reserve=0):
-    loop.run_stages(stages, budget, reserve, CPU, Log(folder))
+    loop.run_stages([("part", stage) for stage in stages], budget, reserve, CPU, Log(folder))
     return [(line["step"], line["ended"]) for line in read_history(folder) if "ended" in line]
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Unpack
 
 from tuli.api.caption_file import CaptionFile
+from tuli.captioners.base import DEFAULT_BEAM
 from tuli.data import Data, ReadOptions, uncaptioned
 from tuli.errors import TuliError
 from tuli.files import PathLike
 from tuli.model import Caption, Model
-from tuli.model.model import DEFAULT_BEAM, Paths, photos_in
+from tuli.model.model import Paths, photos_in
 from tuli.progress import counted, say
 
 

@@ -9,9 +9,9 @@ from PIL.PngImagePlugin import PngInfo
 from tuli.files import PathLike
 from tuli.model import Model
 from tuli.text.normalise import normalise
+from tuli.text.words import slug
 
 DIGITS = 5
-NAME_BYTES = 80  # of the prompt in a file's name
 
 
 def draw(
@@ -36,7 +36,7 @@ def draw(
         metadata.add_text("seed", str(picture.info["seed"]))
         while True:
             number += 1
-            path = folder / f"{number:0{digits}}-{_slug(prompt)}.png"
+            path = folder / f"{number:0{digits}}-{slug(prompt)}.png"
             try:
                 with path.open("xb") as file:
                     picture.save(file, "PNG", pnginfo=metadata)
@@ -44,8 +44,3 @@ def draw(
             except FileExistsError:  # another run is drawing into the same folder
                 continue
         yield path
-
-
-def _slug(prompt: str) -> str:
-    joined = "-".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", prompt.lower()))
-    return joined.encode()[:NAME_BYTES].decode(errors="ignore").rstrip("-")

@@ -1,5 +1,6 @@
 """One training run, from the corpus to the saved model."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from tuli.model.confidence import Confidence
 from tuli.model.destination import building
 from tuli.model.folder import REPORT, RUN, write
 from tuli.model.split_record import write_split
+from tuli.model.trial import Trial, try_captioner
 from tuli.progress import duration, say
 from tuli.report.training import write_training_report
 from tuli.training.batches import evenly
@@ -23,6 +25,7 @@ from tuli.training.part import Material, Sample
 from tuli.vision.features import Extractor
 
 MOST_VALIDATION_PHOTOS = 500
+REPORT_SECONDS = 2.5
 
 
 def run(recipe: Recipe, corpus: Corpus, budget: Budget, folder: Path, overwrite: bool) -> Model:
@@ -33,16 +36,17 @@ def run(recipe: Recipe, corpus: Corpus, budget: Budget, folder: Path, overwrite:
             role: cls.create(material, **recipe.settings[role]).to(recipe.device)
             for role, cls in recipe.classes.items()
         }
-        stages = [stage for part in parts.values() for stage in part.stages(material)]
-        closing = min(2 + 0.015 * budget.left, 10)  # seconds for the confidence, the report and saving
-        run_stages(stages, budget, closing, recipe.device, Log(scratch / RUN))
+        stages = [(role, stage) for role, part in parts.items() for stage in part.stages(material)]
+        reserve = min(3 + 0.015 * budget.left, 12)  # seconds for the confidence, the report and saving
+        with closing(Log(scratch / RUN)) as log:
+            run_stages(stages, budget, reserve, recipe.device, log)
 
         for part in parts.values():
             part.eval().requires_grad_(False)
         languages = list(dict.fromkeys(caption.language for caption in material.train.captions))
         model = Model(folder, sorted(languages, key=corpus.languages.index), material.backbone, **parts)
-        if model.captioner:
-            model.confidence = Confidence.fit(model.captioner, model.embedding, material, budget.left / 2)
+        trials = _trials(model, material.validation, budget.left - REPORT_SECONDS)
+        model.confidence = Confidence.fit(trials)
         model.training = {
             "minutes": budget.minutes,
             "steps": budget.steps,
@@ -54,10 +58,22 @@ def run(recipe: Recipe, corpus: Corpus, budget: Budget, folder: Path, overwrite:
         }
         write(model, scratch)
         write_split(scratch / RUN, corpus)
-        write_training_report(model, material, scratch / RUN, scratch / REPORT, budget.left)
+        verdicts = write_training_report(model, material, trials, scratch / RUN, scratch / REPORT)
+    for verdict in verdicts:
+        say(f"{verdict.part}: {verdict.headline}.")
     say(f"Trained in {duration(budget.spent)}. The model is in {folder}; {folder / REPORT} shows how it does.")
     say(f"Before you share the folder, remove {RUN}/ and {REPORT}: they hold your photos, captions and paths.")
     return model
+
+
+def _trials(model: Model, validation: Sample, seconds: float) -> list[Trial]:
+    if not model.captioner:
+        return []
+    share = seconds / len(model.languages)
+    trials = (
+        try_captioner(model.captioner, model.embedding, validation, each, each, share) for each in model.languages
+    )
+    return [trial for trial in trials if trial]
 
 
 def _material(recipe: Recipe, corpus: Corpus, budget: Budget) -> Material:

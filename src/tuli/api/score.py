@@ -132,7 +132,9 @@ def _in_language(references: list[Reference], language: str | None) -> list[Refe
     chosen = [each for each in languages if language is None or each.lower() == language.lower()]
     if len(chosen) != 1:
         raise TuliError(f"Choose the captions' language with --language. The references have: {', '.join(languages)}.")
-    kept = (one._replace(captions=tuple(each for each in one.captions if each.language in chosen)) for one in references)
+    kept = (
+        one._replace(captions=tuple(each for each in one.captions if each.language in chosen)) for one in references
+    )
     return [reference for reference in kept if reference.captions]
 
 

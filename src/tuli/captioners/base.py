@@ -10,6 +10,8 @@ from tuli.data.corpus import Text
 from tuli.training.part import Part
 from tuli.vision.features import Seen
 
+DEFAULT_BEAM = 3
+
 
 class Draft(NamedTuple):
     text: str

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tuli.cli import caption, check, demo, draw, search, train
+from tuli.cli import caption, check, demo, draw, evaluate, score, search, train
 from tuli.errors import TuliError
 from tuli.progress import say
 
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 for command in (demo.demo, check.check, train.train, caption.caption, draw.draw, search.search):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
+app.add_typer(score.app, name="score")
 
 
 def main() -> None:

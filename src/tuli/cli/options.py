@@ -9,4 +9,5 @@ ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder tha
 Device = Annotated[
     str | None, typer.Option("--device", metavar="NAME", help="cpu, cuda or mps. By default, the fastest one here.")
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 Minutes = Annotated[float | None, typer.Option("--minutes", metavar="M", help="Wall-clock time for the whole command.")]

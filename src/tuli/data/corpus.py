@@ -23,6 +23,9 @@ class Example:
     captions: tuple[Text, ...]
     split: Split
 
+    def texts(self, language: str) -> list[str]:
+        return [caption.text for caption in self.captions if caption.language == language]
+
 
 @dataclass(frozen=True)
 class Problem:

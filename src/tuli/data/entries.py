@@ -22,6 +22,7 @@ class Entry:
     split: Split | None = None
     photo: File | None = None  # found by its name later, unless the reader knows it
     box: Box | None = None
+    key: str = ""  # the number by which COCO's result files know the photo
 
 
 @dataclass

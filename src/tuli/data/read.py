@@ -24,6 +24,8 @@ class Reference(NamedTuple):
     name: str
     captions: tuple[Text, ...]
     split: Split | None
+    place: str  # the photo's path where it was found, or else its name
+    key: str = ""
 
 
 @dataclass
@@ -74,7 +76,8 @@ def read_references(data: Data, **options: Unpack[ReadOptions]) -> list[Referenc
     for group in grouped.values():
         splits = [entry.split for entry, _ in group if entry.split]
         captions = tuple(Text(entry.caption, language) for entry, language in group)
-        references.append(Reference(group[0][0].name, captions, strictest(*splits) if splits else None))
+        first, split = group[0][0], strictest(*splits) if splits else None
+        references.append(Reference(first.name, captions, split, (first.photo or first).name, first.key))
     return references
 
 

@@ -122,4 +122,5 @@ class LearnEmbedding(Stage):
         fit = self.embedding.text(self.held_out_bags) @ photos.T
         ranks = (fit >= fit.gather(1, self.held_out_owners[:, None])).sum(1)
         name = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "reciprocal_rank"
-        return {name: (1 / ranks).mean().item(), "recall_at_1": (ranks == 1).float().mean().item()}
+        found = {name: (1 / ranks).mean().item(), "recall_at_1": (ranks == 1).float().mean().item()}
+        return found | {"photos": len(photos)}

@@ -86,7 +86,10 @@ class Comparison:
     def chrf_counts(self) -> np.ndarray:
         """(photos, 3 * 6): for each order, the candidate's n-grams, its best reference's, and those that match."""
         layout, texts = self._layout, ["".join(sentence) for sentence in self._sentences]
-        lengths, letters = np.array([len(text) for text in texts]), np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
+        lengths, letters = (
+            np.array([len(text) for text in texts]),
+            np.frombuffer("".join(texts).encode("utf-32-le"), "<u4"),
+        )
         # Photos share no symbol, so that the n-grams come nearly sorted.
         symbols = letters + np.repeat(layout.photo, lengths) * (int(letters.max(initial=0)) + 1)
         columns = []

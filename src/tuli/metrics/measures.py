@@ -17,14 +17,20 @@ MEASURES = {
     "rouge_l": Measure("ROUGE-L", "Words in the same order as in a person's caption."),
     "cider": Measure("CIDEr-D", "Agreement with people's captions, in which telling words count most."),
     "chrf": Measure("chrF", "Runs of characters that a person wrote too."),
-    "perplexity": Measure("Perplexity", "Among how many of its own words the model hesitates in people's captions.", True),
+    "perplexity": Measure(
+        "Perplexity", "Among how many of its own words the model hesitates in people's captions.", True
+    ),
     "distinct": Measure("Distinct", "Different captions, in percent of the photos."),
     "copied": Measure("Copied", "Captions that are word for word in the training data, in percent.", True),
     "fid": Measure("FID", "Distance from the real photos. It rises as the sample shrinks.", True),
     "kid": Measure("KID", "Distance from the real photos, times 1000, whatever the size of the sample.", True),
     "inception_score": Measure("Inception score", "How clear and how varied the things shown are to the judge."),
-    "r_precision": Measure("R-precision", "Pictures that fit their own prompt better than up to 99 others, in percent."),
-    "variety": Measure("Variety", "Distance between two pictures of one prompt, in percent of that between two prompts."),
+    "r_precision": Measure(
+        "R-precision", "Pictures that fit their own prompt better than up to 99 others, in percent."
+    ),
+    "variety": Measure(
+        "Variety", "Distance between two pictures of one prompt, in percent of that between two prompts."
+    ),
     "near_copies": Measure("Near copies", "Pictures that are nearly one training photo, in percent.", True),
     **{
         f"{query}_to_{answer}_r{k}": Measure(

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, overload
 import torch
 from PIL.Image import Image
 
-from tuli.captioners.base import Captioner
+from tuli.captioners.base import DEFAULT_BEAM, Captioner
 from tuli.data.photo import Photo, find_photos
 from tuli.embedding import Embedding
 from tuli.embedding.terms import require_known_word
@@ -20,13 +20,14 @@ from tuli.errors import TuliError
 from tuli.files import PathLike
 from tuli.model.confidence import Confidence
 from tuli.model.index import Index, Match, Picture, as_photo
+from tuli.model.trial import signals
 from tuli.painters.base import Painter
 from tuli.progress import say, track
 from tuli.text.words import words
 from tuli.vision.backbone import Backbone
 from tuli.vision.features import Extractor, Features
 
-DEFAULT_BEAM, WIDEST_BEAM = 3, 64
+WIDEST_BEAM = 64
 SEEDS = 2**32
 Paths = PathLike | Iterable[PathLike]
 
@@ -104,7 +105,7 @@ class Model:
         captioner, language = self.check_captioning(language, beam)
         for seen in features.batches(max(256 // beam, 1)):
             drafts = captioner.caption(seen, language, beam)
-            confidences = self.confidence(drafts, seen, self.embedding, language)
+            confidences = self.confidence(signals(drafts, seen, self.embedding), language).tolist()
             yield from map(Caption, (draft.text for draft in drafts), confidences)
 
     def check_captioning(self, language: str | None, beam: int = DEFAULT_BEAM) -> tuple[Captioner, str]:

@@ -35,10 +35,10 @@ class Painter(Part):
             pictures += map(Image.fromarray, pixels)
         return pictures[: len(prompts)]
 
-    def preview(self, material: Material) -> list[tuple[str, Image.Image]]:
+    def preview(self, material: Material, count: int = CHUNK) -> list[tuple[str, Image.Image]]:
         """The same few prompts and seeds each time, to watch the painter learn."""
         sample = material.validation if len(material.validation) >= CHUNK else material.train
-        prompts = [sample.examples[index].captions[0].text for index in evenly(len(sample), CHUNK)]
+        prompts = [sample.examples[index].captions[0].text for index in evenly(len(sample), count)]
         return list(zip(prompts, self.draw(prompts, range(len(prompts))), strict=True))
 
 

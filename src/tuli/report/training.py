@@ -2,9 +2,26 @@
 
 from pathlib import Path
 
+import torch
+
 from tuli.model import Model
+from tuli.model.sketches import Sketches
+from tuli.model.trial import Trial
+from tuli.report.findings import Findings, machine
+from tuli.report.pages import write_page
+from tuli.report.verdicts import Verdict
 from tuli.training.part import Material
 
+PICTURES = 24
 
-def write_training_report(model: Model, material: Material, run: Path, page: Path, seconds: float) -> None:
-    page.write_text("<!doctype html><title>tuli</title>", encoding="utf-8")
+
+@torch.no_grad()
+def write_training_report(
+    model: Model, material: Material, trials: list[Trial], run: Path, page: Path
+) -> list[Verdict]:
+    findings = Findings(model.folder.absolute().name, model, run, trials)
+    if model.painter:
+        prompts, pictures = zip(*model.painter.preview(material, PICTURES), strict=True)
+        findings.sketches.append(Sketches.of(list(prompts), list(pictures), material.train.features.photos))
+    write_page(page, "report.html", models=[findings], evaluation=None, split="validation", machine=machine())
+    return findings.verdicts

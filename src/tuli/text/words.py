@@ -1,5 +1,6 @@
 """Splitting text of any script into words, and putting it back together."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -9,7 +10,7 @@ from tuli.text.normalise import normalise
 
 # Scripts written without spaces have no words to find without a dictionary: each character stands alone.
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]&&\w]"
-_LETTERS = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}][\w--{_UNSPACED}]*)"
+_LETTERS = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\w\p{{L}}\p{{N}}]--{_UNSPACED}]*)"
 _WORD = rf"{_LETTERS}(?:-{_LETTERS})*"
 _ALONE = rf"(?=[{_UNSPACED}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}])\X"
 _POSSESSIVE = r"(?<=\w)['’]s\b"
@@ -19,6 +20,8 @@ _WORDS = regex.compile(rf"{_WORD}|{_POSSESSIVE}|{_ALONE}", regex.V1)
 _PIECES = regex.compile(
     rf"({_WORD})(?: (?={_LETTERS}))?|({_POSSESSIVE} ?|{_ALONE}| ?(?!{_WORD}|{_ALONE}| )\X ?| )", regex.V1
 )
+# The same as _WORDS where it applies, and several times faster.
+_ASCII_WORDS = re.compile(r"[a-z0-9]\w*(?:-[a-z0-9]\w*)*|'s\b(?<=\w's)")
 _IS_WORD = regex.compile(_WORD, regex.V1)
 
 
@@ -29,7 +32,8 @@ def fold(text: str) -> str:
 
 def words(text: str) -> list[str]:
     """The words that are searched and scored: folded, without punctuation."""
-    return _WORDS.findall(fold(normalise(text)))
+    text = fold(normalise(text))
+    return (_ASCII_WORDS if text.isascii() else _WORDS).findall(text)
 
 
 def pieces(text: str) -> list[str]:
@@ -44,6 +48,12 @@ def join(parts: Iterable[str]) -> str:
         text.append(f" {part}" if is_word and after_word else part)
         after_word = is_word
     return "".join(text)
+
+
+def slug(text: str, most_bytes: int = 80) -> str:
+    """Its words with hyphens between them, safe in a file's name."""
+    joined = "-".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", text.lower()))
+    return joined.encode()[:most_bytes].decode(errors="ignore").rstrip("-")
 
 
 def finder(phrases: Iterable[str]) -> regex.Pattern[str]:

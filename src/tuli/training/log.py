@@ -1,6 +1,7 @@
-"""The record of a run: `history.jsonl`, and the pictures drawn along the way."""
+"""The record of a run: `history.jsonl`, the pictures drawn along the way, and curves for TensorBoard if installed."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,24 @@ class Log:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
+        self._board: Any = None
+        if find_spec("tensorboard"):
+            from torch.utils.tensorboard import SummaryWriter
+
+            self._board = SummaryWriter(folder / "tensorboard", flush_secs=5)
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
 
     def write(self, stage: str, step: int, seconds: float, **fields: Any) -> None:
         """One line, with `train` (mean loss terms), `validation` (figures), `previews` or `ended` (and why)."""
         line = {"stage": stage, "step": step, "seconds": round(seconds, 2), **fields}
         with (self.folder / HISTORY).open("a", encoding="utf-8") as file:
             file.write(json.dumps(line, ensure_ascii=False) + "\n")
+        for split in ("train", "validation") if self._board else ():
+            for name, value in fields.get(split, {}).items():
+                self._board.add_scalar(f"{stage}/{split} {name}", value, step)
 
     def pictures(self, stage: str, step: int, seconds: float, drawn: list[tuple[str, Image]]) -> None:
         previews = []

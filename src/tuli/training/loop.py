@@ -21,17 +21,19 @@ from tuli.training.stage import Stage, Turns
 LOSS_RECORDS, REVIEWS = 48, 6  # in the course of one stage
 
 
-def run_stages(stages: Sequence[Stage], budget: Budget, reserve: float, device: torch.device, log: Log) -> None:
-    """Time that a stage does not need goes to the later ones. `reserve` seconds are left over at the end."""
-    for number, stage in enumerate(stages):
-        share = stage.share / sum(later.share for later in stages[number:])
+def run_stages(
+    stages: Sequence[tuple[str, Stage]], budget: Budget, reserve: float, device: torch.device, log: Log
+) -> None:
+    """Trains each part's stages. Time that one does not need goes to the later ones, less `reserve` seconds."""
+    for number, (part, stage) in enumerate(stages):
+        share = stage.share / sum(later.share for _, later in stages[number:])
         with task(stage.title) as show:
             turns = stage.prepare()  # before the time is shared out, so that no stage is starved by its own setup
             loop = Loop(stage, turns, budget.allow(share, reserve), device, log)
             while loop.done < 1:
                 loop.advance()
                 show(loop.done)
-            loop.finish()
+            loop.finish(part)
 
 
 class Loop:
@@ -69,11 +71,11 @@ class Loop:
         if int(self.done * REVIEWS) > int(before * REVIEWS):
             self._review()
 
-    def finish(self) -> None:
+    def finish(self, part: str) -> None:
         self.stage.network.load_state_dict(self.best_weights)
         self.stage.network.eval().zero_grad()
         reason = "steps" if self.allowance.steps else "enough" if self.step >= self.stage.enough else "time"
-        self.log.write(self.stage.title, self.step, self.seconds, ended=reason, kept_step=self.best_step)
+        self.log.write(self.stage.title, self.step, self.seconds, part=part, ended=reason, kept_step=self.best_step)
 
     def _progress(self) -> float:
         if self.allowance.steps:

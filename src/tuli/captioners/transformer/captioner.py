@@ -1,5 +1,6 @@
 """The default captioner's settings, training and decoding."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -159,4 +160,4 @@ class LearnCaptions(Stage):
             return {}
         # Accuracy, unlike the loss, keeps rising for as long as the captions improve.
         accuracy = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "accuracy"
-        return {"loss": nats / count, accuracy: right / count}
+        return {"loss": nats / count, "perplexity": math.exp(nats / count), accuracy: right / count}

@@ -17,5 +17,5 @@ def read(file: File, site: Site) -> list[Source]:
     for number, annotation in enumerate(annotations, 1):
         key, caption = str(annotation.get("image_id") or ""), annotation.get("caption")
         where = f"{file.name}, annotation {number}"
-        entries.append(Entry(str(names.get(key) or key), caption if isinstance(caption, str) else "", where))
+        entries.append(Entry(str(names.get(key) or key), caption if isinstance(caption, str) else "", where, key=key))
     return [Source("COCO captions", entries, file=file)]

@@ -16,5 +16,8 @@ def read(file: File, site: Site) -> list[Source]:
     for number, image in enumerate(images, 1):
         name = "/".join(str(part) for part in (image.get("filepath"), image.get("filename")) if part)
         split, where = split_of_word(str(image.get("split"))), f"{file.name}, image {number}"
-        entries += [Entry(name, caption, where, split) for caption in captions_in(image.get("sentences")) or [""]]
+        key = str(image.get("cocoid") or "")
+        entries += [
+            Entry(name, caption, where, split, key=key) for caption in captions_in(image.get("sentences")) or [""]
+        ]
     return [Source("Karpathy's splits", entries, file=file)]

@@ -1,0 +1,31 @@
+"""Drawn pictures beside the training photos that they are nearest to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from tuli.data.photo import Photo
+from tuli.metrics.likeness import Neighbours, neighbours, thumbnails
+from tuli.vision.squares import squares
+
+BATCH = 512
+
+
+@dataclass(frozen=True)
+class Sketches:
+    prompts: list[str]
+    pictures: list[Image.Image]
+    training: Sequence[Photo]
+    neighbours: Neighbours
+
+    @classmethod
+    def of(cls, prompts: list[str], pictures: list[Image.Image], training: Sequence[Photo]) -> Self:
+        pixels = squares(training, pictures[0].width)
+        batches = (thumbnails(pixels[start : start + BATCH]) for start in range(0, len(pixels), BATCH))
+        return cls(prompts, pictures, training, neighbours(thumbnails(np.stack(pictures)), batches))
+
+    def nearest(self, number: int) -> Photo:
+        return self.training[self.neighbours.nearest[number]]
