@@ -13,6 +13,7 @@ from tuli.api.garden import plant
 from tuli.model.confidence import Confidence
 from tuli.model.trial import Trial
 from tuli.report import verdicts
+from tuli.text.words import words
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -95,7 +96,7 @@ def test_explain_shows_a_picture_for_each_word(model, garden, tmp_path, page):
     ((_, result),) = caption(model, garden / "photos" / "0001.jpg", explain=tmp_path)
     (path,) = tmp_path.iterdir()
     page.goto(path.as_uri())
-    assert page.locator("figcaption").all_inner_texts() == result.text.lower().rstrip(".").split()
+    assert words(" ".join(page.locator("figcaption").all_inner_texts())) == words(result.text)
 
 
 def test_tensorboard_gets_the_curves(model):

@@ -53,7 +53,7 @@ def seen(model, garden):
 
 
 def test_decoding_with_the_cache_agrees_with_reading_a_whole_caption(model, seen):
-    drafts = model.captioner.caption(seen[:], "und", beam=3)
+    drafts = [own[-1] for own in model.captioner.caption(seen[:], "und", beam=3)]
     nats, tokens = model.captioner.surprise(seen[:], [[Text(draft.text)] for draft in drafts])
     assert [draft.log_probability for draft in drafts] == pytest.approx((-nats / tokens).tolist(), abs=1e-4)
 

@@ -148,7 +148,7 @@ class Parrot(Captioner):
         return []
 
     def caption(self, seen, language, beam):
-        return [Draft(self.settings.says, -1.0)] * len(seen.tokens)
+        return [[Draft(self.settings.says, -1.0)]] * len(seen.tokens)
 
     def surprise(self, seen, captions):
         return torch.ones(len(captions)), torch.ones(len(captions))

@@ -56,3 +56,13 @@ def test_a_vocabulary_is_saved_for_the_tokenizers_library(tmp_path):
     vocabulary.save(tmp_path / "tokenizer.json")
     assert Vocabulary.load(tmp_path / "tokenizer.json").tokens == vocabulary.tokens
     assert Tokenizer.from_file(str(tmp_path / "tokenizer.json")).token_to_id("ফুল") == 1
+
+
+def test_captions_that_others_bear_out_count_more():
+    from tuli.captioners.consensus import emphasis
+    from tuli.data.corpus import Example
+
+    photos = [["a dog runs", "a dog runs fast", "my lovely holiday"], ["a cat sleeps"], ["two birds", "some hens"]]
+    weights = emphasis([Example(None, tuple(map(Text, own)), "train") for own in photos], 1).tolist()
+    assert min(weights[:2]) > 1 > weights[2]
+    assert [sum(weights[:3]), *weights[3:]] == pytest.approx([3, 1, 1, 1])

@@ -10,18 +10,19 @@ from tuli.data.corpus import Text
 from tuli.training.part import Part
 from tuli.vision.features import Seen
 
-DEFAULT_BEAM = 3
+DEFAULT_BEAM = 8
 
 
 class Draft(NamedTuple):
     text: str
     log_probability: float  # the mean over its tokens
+    merit: float = 0  # in nats, against the other drafts for its photo
 
 
 class Captioner(Part):
     @abstractmethod
-    def caption(self, seen: Seen, language: str, beam: int) -> list[Draft]:
-        """One caption for each photo."""
+    def caption(self, seen: Seen, language: str, beam: int) -> list[list[Draft]]:
+        """For each photo, one or more drafts. Among several, the search embedding helps to choose."""
 
     @abstractmethod
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:

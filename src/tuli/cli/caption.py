@@ -17,7 +17,7 @@ def caption(
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Also write a .csv or .jsonl file.")
     ] = None,
     language: Annotated[str | None, typer.Option(metavar="L", help="One of the model's languages.")] = None,
-    beam: Annotated[int, typer.Option(metavar="N", help="How many captions to weigh for each photo.")] = 3,
+    beam: Annotated[int, typer.Option(metavar="N", help="How many captions to weigh for each photo.")] = 8,
     explain: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Show where the model looked for each word.")
     ] = None,

@@ -25,21 +25,23 @@ from tuli.vision.features import Seen
 class EmbeddingSettings:
     width: int = 256
     hidden: int = 512
-    epochs: float = 20.0  # at most
+    epochs: float = 12.0  # at most
     batch: int = 512  # photos
     rate: float = 3e-3
     text_rate: float = 3e-3
     weight_decay: float = 0.1
-    sharpness: float = 14.0  # the inverse of the softmax's temperature
-    dropout: float = 0.3
+    sharpness: float = 16.0  # the inverse of the softmax's temperature
+    dropout: float = 0.15
     term_dropout: float = 0.15
     feature_width: int = field(default=0, metadata=LEARNT)
 
 
 def summary(seen: Seen) -> Tensor:
-    """One vector a photo: its whole, the mean of its parts, and its colours."""
-    both = torch.stack([seen.tokens[:, 0], seen.tokens[:, 1:].mean(1)], 1)
-    return torch.cat([F.layer_norm(both, both.shape[-1:]).flatten(1), seen.colours], 1)
+    """One vector a photo: its whole, the mean of its parts, the mean of its middle, and its colours."""
+    grid = round((seen.tokens.shape[1] - 1) ** 0.5)
+    parts, middle = seen.tokens[:, 1:].unflatten(1, (grid, grid)), slice(grid // 4, grid - grid // 4)
+    views = torch.stack([seen.tokens[:, 0], parts.mean((1, 2)), parts[:, middle, middle].mean((1, 2))], 1)
+    return torch.cat([F.layer_norm(views, views.shape[-1:]).flatten(1), seen.colours / 2], 1)
 
 
 class PhotoEncoder(nn.Module):
@@ -47,10 +49,11 @@ class PhotoEncoder(nn.Module):
         super().__init__()
         self.centre = nn.Buffer(torch.zeros(inputs))
         self.up, self.down = nn.Linear(inputs, hidden), nn.Linear(hidden, width)
+        self.skip = nn.Linear(inputs, width, bias=False)
 
     def forward(self, summaries: Tensor, drop: float = 0) -> Tensor:
-        hidden = F.gelu(self.up(dropout(summaries - self.centre, drop)))
-        return F.normalize(self.down(dropout(hidden, drop)))
+        x = dropout(summaries - self.centre, drop)
+        return F.normalize(self.skip(x) + self.down(dropout(F.gelu(self.up(x)), 2 * drop / (1 + drop))))
 
 
 class Embedding(Part):
@@ -59,7 +62,7 @@ class Embedding(Part):
     def __init__(self, settings: EmbeddingSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         self.text = TextEncoder(len(vocabulary), settings.width)
-        self.photo = PhotoEncoder(2 * settings.feature_width + COLOURS, settings.hidden, settings.width)
+        self.photo = PhotoEncoder(3 * settings.feature_width + COLOURS, settings.hidden, settings.width)
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:

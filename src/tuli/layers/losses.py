@@ -7,29 +7,31 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def word_loss(logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+def word_loss(logits: Tensor, targets: Tensor, smoothing: float, emphasis: Tensor | float = 1) -> Tensor:
     """Mean cross-entropy of (tokens, vocabulary) logits, over the targets that are not 0.
 
-    The gradient is that of the label-smoothed loss. It is worked out along with the loss, in two passes over the
-    logits where autograd takes seven: they are the largest tensor of a captioner's step.
+    The gradient is that of the label-smoothed loss, times each token's `emphasis`. It is worked out along with the
+    loss, in two passes over the logits where autograd takes seven: they are the largest tensor of a step.
     """
-    return _WordLoss.apply(logits, targets, smoothing)
+    return _WordLoss.apply(logits, targets, smoothing, torch.as_tensor(emphasis).view(-1, 1))
 
 
 class _WordLoss(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, logits: Tensor, targets: Tensor, smoothing: float) -> Tensor:
+    def forward(context: Any, logits: Tensor, targets: Tensor, smoothing: float, emphasis: Tensor) -> Tensor:
         probabilities, targets = logits.softmax(1), targets[:, None]
         right = probabilities.gather(1, targets).float()
         weights = (targets > 0) / (targets > 0).sum().clamp(min=1)
         probabilities.scatter_(1, targets, (right - (1 - smoothing)).to(logits.dtype))
-        context.save_for_backward(probabilities.sub_(smoothing / logits.shape[1]), weights)
+        context.save_for_backward(
+            probabilities.sub_(smoothing / logits.shape[1]), weights * emphasis.to(weights.device)
+        )
         return -(right.clamp(min=1e-30).log() * weights).sum()
 
     @staticmethod
-    def backward(context: Any, outer: Tensor) -> tuple[Tensor, None, None]:
+    def backward(context: Any, outer: Tensor) -> tuple[Tensor, None, None, None]:
         gradient, weights = context.saved_tensors
-        return gradient.mul_((outer * weights).to(gradient.dtype)), None, None
+        return gradient.mul_((outer * weights).to(gradient.dtype)), None, None, None
 
 
 def contrastive_loss(similarities: Tensor, owners: Tensor) -> Tensor:

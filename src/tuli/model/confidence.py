@@ -33,7 +33,7 @@ class Confidence:
 
 
 def _fit(trial: Trial) -> list[float]:
-    """A regression on the root of CIDEr-D, whose errors are nearly normal. It needs fewer photos than a logistic one."""
+    """A regression on CIDEr-D's root, whose errors are nearly normal. A logistic one would need more photos."""
     y = np.sqrt(trial.comparison.cider) - math.sqrt(GOOD_CIDER)
     mean, deviation = trial.signals.mean(0), trial.signals.std(0) + 1e-3
     x = (trial.signals - mean) / deviation

@@ -18,9 +18,9 @@ from tuli.embedding import Embedding
 from tuli.embedding.terms import require_known_word
 from tuli.errors import TuliError
 from tuli.files import PathLike
+from tuli.model.choice import choose_captions
 from tuli.model.confidence import Confidence
 from tuli.model.index import Index, Match, Picture, as_photo
-from tuli.model.trial import signals
 from tuli.painters.base import Painter
 from tuli.progress import say, track
 from tuli.text.words import words
@@ -104,9 +104,8 @@ class Model:
     ) -> Iterator[Caption]:
         captioner, language = self.check_captioning(language, beam)
         for seen in features.batches(max(256 // beam, 1)):
-            drafts = captioner.caption(seen, language, beam)
-            confidences = self.confidence(signals(drafts, seen, self.embedding), language).tolist()
-            yield from map(Caption, (draft.text for draft in drafts), confidences)
+            texts, signals = choose_captions(captioner, self.embedding, seen, language, beam)
+            yield from map(Caption, texts, self.confidence(signals, language).tolist())
 
     def check_captioning(self, language: str | None, beam: int = DEFAULT_BEAM) -> tuple[Captioner, str]:
         """The captioner and the language that is meant, which by default is the first."""

@@ -2,23 +2,21 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
 
-from tuli.captioners.base import DEFAULT_BEAM, Captioner, Draft
+from tuli.captioners.base import DEFAULT_BEAM, Captioner
 from tuli.data.corpus import Example
 from tuli.embedding import Embedding
 from tuli.metrics.captions import Comparison
+from tuli.model.choice import choose_captions
 from tuli.progress import track
-from tuli.text.words import words
 from tuli.training.part import Sample
-from tuli.vision.features import Seen
 
-BATCH = 64
+BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,6 @@ class Trial:
         return float(Comparison.of_texts(others, self.references).cider.mean())
 
 
-def signals(drafts: Sequence[Draft], seen: Seen, embedding: Embedding) -> np.ndarray:
-    """(photos, 3): what speaks for a caption when no reference is at hand. Its log-probability comes first."""
-    fits = (embedding.of_texts([draft.text for draft in drafts]) * embedding.of_photos(seen)).sum(1).tolist()
-    pairs = zip(drafts, fits, strict=True)
-    return np.array([(draft.log_probability, fit, math.log1p(len(words(draft.text)))) for draft, fit in pairs])
-
-
 @torch.no_grad()
 def try_captioner(
     captioner: Captioner, embedding: Embedding, sample: Sample, language: str, spoken: str, seconds: float = math.inf
@@ -59,9 +50,9 @@ def try_captioner(
     starts = range(0, len(numbers), BATCH)
     for start in track(starts, "Trying the captioner", len(starts)):
         seen = sample.features[numbers[start : start + BATCH]]
-        drafts = captioner.caption(seen, spoken, DEFAULT_BEAM)
-        texts += [draft.text for draft in drafts]
-        found.append(signals(drafts, seen, embedding))
+        chosen = choose_captions(captioner, embedding, seen, spoken, DEFAULT_BEAM)
+        texts += chosen.texts
+        found.append(chosen.signals)
         if time.monotonic() > deadline:
             break
     examples = [sample.examples[number] for number in numbers[: len(texts)]]

@@ -17,7 +17,7 @@ class Backbone:
     name: str
     revision: str
     resolution: int = 224
-    grid: int = 4  # patches are averaged down to grid x grid
+    grid: int = 6  # patches are averaged down to grid x grid
 
     @classmethod
     def named(cls, name: str) -> Self:

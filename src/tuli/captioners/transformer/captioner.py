@@ -11,12 +11,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from tuli.captioners.base import Captioner, Draft
+from tuli.captioners.consensus import emphasis
 from tuli.captioners.transformer.network import HEAD_WIDTH, Decoder
-from tuli.captioners.transformer.packing import PackedRows
+from tuli.captioners.transformer.packing import Packed, PackedRows
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.errors import TuliError
-from tuli.layers.beam import beam_search
+from tuli.layers.beam import Sentence, beam_search
 from tuli.layers.losses import word_loss
 from tuli.text.vocabulary import Vocabulary
 from tuli.text.words import words
@@ -26,18 +27,21 @@ from tuli.training.part import LEARNT, Material
 from tuli.training.stage import Stage, Terms, Turns
 from tuli.vision.features import Features, Seen
 
+NATS_FOR_A_TOKEN = 0.7  # offsets the lead that a short caption has in probability
+
 
 @dataclass
 class TransformerSettings(WordingSettings):
     width: int = 256
-    layers: int = 3
+    layers: int = 2
     epochs: float = 10.0  # at most
     batch_tokens: int = 2000
-    rate: float = 3e-3
+    rate: float = 1e-2
     weight_decay: float = 0.1
     dropout: float = 0.1
     photo_dropout: float = 0.2
     smoothing: float = 0.1
+    consensus: float = 1.0  # how much more a caption counts when the photo's other captions agree with it
     feature_width: int = field(default=0, metadata=LEARNT)
     grid: int = field(default=0, metadata=LEARNT)
 
@@ -65,27 +69,35 @@ class TransformerCaptioner(Captioner):
     def stages(self, material: Material) -> list[Stage]:
         return [LearnCaptions(self, material)]
 
-    def caption(self, seen: Seen, language: str, beam: int) -> list[Draft]:
-        caches = [cache.repeat_interleave(beam, 1) for cache in self.decoder.read(seen)]
+    def caption(self, seen: Seen, language: str, beam: int) -> list[list[Draft]]:
+        # A photo's beams share one row and one cache, in which a mask shows each beam its own past.
+        caches, photos = self.decoder.read(seen), len(seen.tokens)
         places = caches[0].shape[3]
+        hidden = torch.zeros(photos * beam, places, dtype=torch.bool, device=self.device)
+        rivals = ~torch.eye(beam, dtype=torch.bool, device=self.device).repeat(photos, 1)
 
         def advance(tokens: Tensor, source: Tensor) -> Tensor:
-            caches[:] = [cache[:, source] for cache in caches]
-            positions = torch.full_like(tokens, caches[0].shape[3] - places)
-            states, _ = self.decoder(tokens[:, None], positions[:, None], caches)
-            return self.decoder.logits(states[:, 0]).log_softmax(1)
+            nonlocal hidden
+            tokens = tokens.view(photos, beam)
+            positions = torch.full_like(tokens, (hidden.shape[1] - places) // beam)
+            hidden = torch.cat([hidden[source], rivals], 1)
+            states, _ = self.decoder(tokens, positions, caches, hidden=hidden.view(photos, beam, -1))
+            return self.decoder.logits(states.flatten(0, 1)).log_softmax(1)
 
         found = beam_search(
             advance,
-            torch.full((len(seen.tokens),), self.wording.start(language), device=self.device),
+            torch.full((photos,), self.wording.start(language), device=self.device),
             end=self.wording.end,
             banned=self.wording.unspeakable,
             beams=beam,
             longest=self.settings.longest,
             no_repeats_of=self.settings.no_repeats_of,
         )
-        best = [max(sentences, key=lambda s: s.log_probability / (len(s.tokens) + 1) ** 0.5) for sentences in found]
-        return [Draft(self.wording.decode(each.tokens, language), each.mean_log_probability) for each in best]
+        return [[self._draft(sentence, language) for sentence in sentences] for sentences in found]
+
+    def _draft(self, sentence: Sentence, language: str) -> Draft:
+        merit = sentence.log_probability + NATS_FOR_A_TOKEN * len(sentence.tokens)
+        return Draft(self.wording.decode(sentence.tokens, language), sentence.mean_log_probability, merit)
 
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
         rows = self.pack(captions)
@@ -107,15 +119,16 @@ class TransformerCaptioner(Captioner):
 
     def predict(
         self, rows: PackedRows, batch: np.ndarray, seen: Seen, drop: float = 0, photo_drop: float = 0
-    ) -> tuple[Tensor, Tensor]:
-        """Logits (rows, length, vocabulary) and targets (rows, length)."""
+    ) -> tuple[Tensor, Packed]:
+        """Logits (rows, length, vocabulary), and what they are to predict."""
         packed = rows.take(batch, self.device)
         states, _ = self.decoder(packed.tokens, packed.positions, self.decoder.read(seen, photo_drop), drop)
-        return self.decoder.logits(states), packed.targets
+        return self.decoder.logits(states), packed
 
     def predict_all(self, rows: PackedRows, look: Any) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
         for batch in Batches(rows.lengths, self.settings.batch_tokens, seed=0).epoch(0):
-            yield batch, *self.predict(rows, batch, look(rows.photos[batch]))
+            logits, packed = self.predict(rows, batch, look(rows.photos[batch]))
+            yield batch, logits, packed.targets
 
 
 class LearnCaptions(Stage):
@@ -130,6 +143,7 @@ class LearnCaptions(Stage):
     def prepare(self) -> Turns:
         train, validation, hidden = self.material.train, self.material.validation, self.material.hidden_words
         self.rows = self.captioner.pack([hide(example.captions, hidden) for example in train.examples])
+        self.emphasis = emphasis(train.examples, self.settings.consensus).to(self.material.device)
         self.held_out = evenly(len(validation))
         self.held_out_rows = self.captioner.pack([validation.examples[i].captions for i in self.held_out])
         # A photo costs about as much as ten tokens. A small set takes small batches, to get its share of steps.
@@ -141,12 +155,13 @@ class LearnCaptions(Stage):
 
     def losses(self, step: int) -> Iterator[Terms]:
         batch = self.batches[step]
-        # Nothing can be memorised before it has been seen again, so dropout would only slow the first epoch.
-        strength = min(step // self.batches.per_epoch / 2, 1)
+        # Little is memorised at first, so dropout would only slow the first two epochs.
+        strength = min(max(step // self.batches.per_epoch - 1, 0) / 4, 1)
         drops = strength * self.settings.dropout, strength * self.settings.photo_dropout
         seen = self.material.train.features[self.rows.photos[batch]]
-        logits, targets = self.captioner.predict(self.rows, batch, seen, *drops)
-        yield {"loss": word_loss(logits.flatten(0, 1), targets.flatten(), self.settings.smoothing)}
+        logits, packed = self.captioner.predict(self.rows, batch, seen, *drops)
+        emphasis = self.emphasis[packed.captions]
+        yield {"loss": word_loss(logits.flatten(0, 1), packed.targets.flatten(), self.settings.smoothing, emphasis)}
 
     def validate(self) -> dict[str, float]:
         features: Features = self.material.validation.features

@@ -25,13 +25,13 @@ class Block(nn.Module):
         """The photo's keys and values, with which the cache starts: (2, rows, heads, places, HEAD_WIDTH)."""
         return _heads(self.photo_kv(photo), 2)
 
-    def forward(self, x: Tensor, cache: Tensor, mask: Tensor | None, drop: float) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, x: Tensor, cache: Tensor, mask: Tensor, drop: float) -> tuple[Tensor, Tensor, Tensor]:
         """Gives the new state, the cache with these words added, and the attention weights."""
         query, new = _heads(self.qkv(self.before_attention(x)), 3).split([1, 2])
         cache = torch.cat([cache, new], 3)
         keys, values = cache.unbind()
         logits = (query[0] * HEAD_WIDTH**-0.5) @ keys.mT
-        weights = (logits if mask is None else logits + mask).softmax(-1)
+        weights = (logits + mask).softmax(-1)
         x = x + dropout(self.out((weights @ values).transpose(1, 2).flatten(2)), drop)
         return x + dropout(self.down(F.gelu(self.up(self.before_mlp(x)))), drop), cache, weights
 
@@ -55,15 +55,16 @@ class Decoder(nn.Module):
         return [block.read(photo) for block in self.blocks.children()]
 
     def forward(
-        self, tokens: Tensor, positions: Tensor, caches: list[Tensor], drop: float = 0
+        self, tokens: Tensor, positions: Tensor, caches: list[Tensor], drop: float = 0, hidden: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """(rows, length) -> states (rows, length, width), and the last block's attention. Extends `caches`.
 
         A row may hold several captions of its photo, one after another: `positions` starts again for each.
+        For any other order, `hidden` (rows, length, all keys) marks what each token may not see.
         """
         known = positions.clamp(max=len(self.positions) - 1)
         x = (4 * F.embedding(tokens, self.words) + F.embedding(known, self.positions)).to(caches[0].dtype)
-        mask = _mask(positions, caches[0].shape[3], x.dtype) if tokens.shape[1] > 1 else None
+        mask = (_hidden(positions, caches[0].shape[3]) if hidden is None else hidden)[:, None].to(x.dtype) * -1e4
         for number, block in enumerate(self.blocks):
             x, caches[number], weights = block(x, caches[number], mask, drop)
         return self.norm(x), weights
@@ -76,9 +77,8 @@ def _heads(x: Tensor, parts: int) -> Tensor:
     return x.view(*x.shape[:2], parts, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
 
 
-def _mask(positions: Tensor, places: int, dtype: torch.dtype) -> Tensor:
-    """Lets a token see the photo and its own caption so far: (rows, 1, length, places + length)."""
+def _hidden(positions: Tensor, places: int) -> Tensor:
+    """All but the photo and a token's own caption so far: (rows, length, places + length)."""
     index = torch.arange(positions.shape[1], device=positions.device)
     back = index[:, None] - index
-    hidden = F.pad((back < 0) | (back > positions[..., None]), (places, 0))
-    return (hidden.to(dtype) * -1e4)[:, None]
+    return F.pad((back < 0) | (back > positions[..., None]), (places, 0))

@@ -16,6 +16,7 @@ class Packed(NamedTuple):
     tokens: Tensor
     positions: Tensor
     targets: Tensor
+    captions: Tensor  # the number of each token's caption, counted over all photos
 
 
 class PackedRows:
@@ -23,7 +24,7 @@ class PackedRows:
 
     def __init__(self, captions: Sequence[Sequence[list[int]]]) -> None:
         photos, lengths = [], list[int]()
-        tokens, positions, targets = [0], [0], [0]  # the first entry pads
+        tokens, positions, targets, numbers = [0], [0], [0], [-1]  # the first entry pads
         for photo, own in enumerate(captions):
             sizes = [len(caption) - 1 for caption in own]
             full = sum(sizes) / max(round(sum(sizes) / ROW_TOKENS), 1)
@@ -35,9 +36,10 @@ class PackedRows:
                 tokens += caption[:-1]
                 positions += range(size)
                 targets += caption[1:]
+                numbers += [numbers[-1] + 1] * size
         self.photos, self.lengths = np.array(photos, dtype=np.int64), np.array(lengths, dtype=np.int64)
         self._starts = 1 + self.lengths.cumsum() - self.lengths
-        self._columns = np.array([tokens, positions, targets], dtype=np.int32)
+        self._columns = np.array([tokens, positions, targets, numbers], dtype=np.int32)
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -28,9 +28,10 @@ def make_codes(features: Features, squares: Rows, sizes: tuple[int, int, int]) -
 def principal(rows: Tensor, count: int) -> Tensor:
     """The first principal components, half whitened: the large ones still lead, and the small ones are not lost."""
     rows = rows - rows.mean(0)
-    variances, axes = torch.linalg.eigh(rows.T @ rows / len(rows))
-    variances, axes = variances.flip(0)[:count].clamp(min=1e-6), axes.flip(1)[:, :count]
-    components = rows @ axes / variances**0.25
+    components = rows @ torch.svd_lowrank(rows, min(count, *rows.shape), niter=4)[2]
+    components = F.pad(components, (0, count - components.shape[1]))  # a few photos have only a few
+    variances = components.square().mean(0).clamp(min=1e-6)
+    components = components / variances**0.25
     return components / variances.sqrt().mean().sqrt().clamp(min=0.1)
 
 
