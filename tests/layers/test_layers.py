@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 from tuli.layers.beam import beam_search
 from tuli.layers.dropout import dropout
-from tuli.layers.losses import word_loss
+from tuli.layers.losses import spectrum_loss, word_loss
 
 END, START = 1, 2
 
@@ -47,3 +47,9 @@ def test_dropout_drops_its_share_everywhere_and_keeps_the_mean():
     dropped = dropout(torch.ones(20_001, 8), 0.25)
     assert (dropped == 0).float().mean(0).tolist() == pytest.approx([0.25] * 8, abs=0.015)
     assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+
+
+def test_spectrum_loss_sees_a_faint_check_and_not_a_shift():
+    smooth = F.interpolate(torch.randn(2, 3, 8, 8, generator=torch.Generator().manual_seed(0)), 64, mode="bicubic")
+    check = 0.05 * (-1) ** (torch.arange(64)[:, None] + torch.arange(64))
+    assert spectrum_loss(smooth.roll(5, 3), smooth) < 1e-3 < spectrum_loss(smooth + check, smooth)

@@ -67,7 +67,7 @@ class Recipe:
         """The most of the budget that the backbone may take. Captions gain much from it, and pictures little."""
         if "painter" not in self.classes:
             return 0.5
-        return 0.3 if "captioner" in self.classes else 0.15
+        return 0.3 if "captioner" in self.classes else 0.1
 
 
 def _model_of(config: Path, kinds: Mapping[str, Kind]) -> Model:

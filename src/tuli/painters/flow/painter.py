@@ -13,6 +13,7 @@ from torch.optim import Adam
 
 from tuli.embedding.terms import Bags, learn_terms
 from tuli.layers.critic import Critic, Views
+from tuli.layers.losses import spectrum_loss
 from tuli.painters.base import Noise, Painter
 from tuli.painters.flow.codes import make_codes
 from tuli.painters.flow.decoder import Decoder
@@ -42,6 +43,7 @@ class FlowSettings:
     critic_rate: float = 1e-3
     pixel_weight: float = 8.0
     feature_weight: float = 4.0
+    spectrum_weight: float = 2.0
 
     @property
     def code_sizes(self) -> tuple[int, int, int]:
@@ -126,6 +128,7 @@ class LearnDecoder(Stage):
             "adversarial": self.critic.painter_loss(drawn_views, codes),
             "pixels": self.settings.pixel_weight * F.avg_pool2d(drawn - real, 4).abs().mean(),
             "features": self.settings.feature_weight * features.sum(),
+            "spectrum": self.settings.spectrum_weight * spectrum_loss(drawn, real),
         }
 
     def settle(self) -> None:
