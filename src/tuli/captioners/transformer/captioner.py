@@ -37,9 +37,9 @@ class TransformerSettings(WordingSettings):
     epochs: float = 10.0  # at most
     batch_tokens: int = 2000
     rate: float = 1e-2
-    weight_decay: float = 0.1
-    dropout: float = 0.1
-    photo_dropout: float = 0.2
+    weight_decay: float = 0.3
+    dropout: float = 0.2
+    photo_dropout: float = 0.5
     smoothing: float = 0.1
     consensus: float = 1.0  # how much more a caption counts when the photo's other captions agree with it
     feature_width: int = field(default=0, metadata=LEARNT)

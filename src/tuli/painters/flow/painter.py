@@ -39,8 +39,8 @@ class FlowSettings:
     guidance: float = 1.5
     width: int = 48
     batch: int = 16
-    rate: float = 1e-3
-    critic_rate: float = 1e-3
+    rate: float = 2e-3
+    critic_rate: float = 2e-3
     pixel_weight: float = 8.0
     feature_weight: float = 4.0
     spectrum_weight: float = 2.0
