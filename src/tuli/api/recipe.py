@@ -42,7 +42,7 @@ class Recipe:
     ) -> Self:
         """What is given wins over what `config` has, and that over the defaults."""
         earlier = _model_of(Path(config), kinds) if config else None
-        classes, inherited = {}, {}
+        classes, inherited = {}, dict[str, Any]()
         for role in TABLES:
             part = getattr(earlier, role, None)
             usual = "default" if earlier is None else type(part) if part else "none"
@@ -59,7 +59,12 @@ class Recipe:
         if not 0 <= seed < SEEDS:
             raise TuliError(f"--seed must be from 0 to {SEEDS - 1}, not {seed}.")
         return cls(
-            classes, chosen, backbone or (earlier and earlier.backbone), tuple(hidden_words), seed, pick_device(device)
+            classes,
+            chosen,
+            backbone or (earlier.backbone if earlier else None),
+            tuple(hidden_words),
+            seed,
+            pick_device(device),
         )
 
     @property

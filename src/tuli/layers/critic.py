@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torch.nn.utils.parametrizations import spectral_norm
 
-from tuli.layers.devices import fast_dtype
+from tuli.layers.devices import channels_last, fast_dtype
 from tuli.vision.backbone import CHEAPEST
 from tuli.vision.hub import fetch
 from tuli.vision.plain import IMAGENET, timm_network
@@ -27,14 +27,14 @@ class Views(nn.Module):
         super().__init__()
         resnet = timm_network(fetch(CHEAPEST))
         self.stages = nn.ModuleList([resnet.layer1, resnet.layer2, resnet.layer3])
-        for block in (block for stage in self.stages.children() for block in stage.children()):
+        for block in (*resnet.layer1, *resnet.layer2, *resnet.layer3):
             block.conv1, block.bn1 = fuse_conv_bn_eval(block.conv1, block.bn1), nn.Identity()
             block.conv2, block.bn2 = fuse_conv_bn_eval(block.conv2, block.bn2), nn.Identity()
             if block.downsample:
                 block.downsample = fuse_conv_bn_eval(*block.downsample)
         self.stem = nn.Sequential(fuse_conv_bn_eval(resnet.conv1, resnet.bn1), nn.MaxPool2d(3, 2, 1), nn.ReLU())
         self.dtype = fast_dtype(real.device)
-        self.requires_grad_(False).to(real.device, self.dtype, memory_format=torch.channels_last)
+        channels_last(self.requires_grad_(False).to(real.device, self.dtype))
         mean, deviation = (torch.tensor(IMAGENET[key]).view(3, 1, 1) for key in ("mean", "std"))
         self.gain, self.shift = (
             each.to(real.device, self.dtype) for each in (0.5 / deviation, (0.5 - mean) / deviation)
@@ -80,7 +80,7 @@ class Critic(nn.Module):
         super().__init__()
         shapes = zip(Views.CHANNELS, (32, 64, 96, 192), (3, 1, 1, 0), strict=True)
         self.heads = nn.ModuleList(Head(*shape, condition) for shape in shapes)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        channels_last(self)
 
     def own_loss(self, drawn: Sequence[Tensor], real: Sequence[Tensor], condition: Tensor) -> Tensor:
         """The hinge loss, with which the critic learns."""

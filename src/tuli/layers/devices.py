@@ -30,5 +30,10 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def channels_last(network: Any) -> None:
+    """The layout in which convolutions are fastest."""
+    network.to(memory_format=torch.channels_last)
+
+
 def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
     return torch.autocast(device.type, torch.bfloat16, enabled=fast_dtype(device) == torch.bfloat16)

@@ -1,11 +1,12 @@
 """How alike pictures are, pixel by pixel: variety, and copies of training photos."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL.Image import Image
 from torch import Tensor
 
 SIDE = 32
@@ -22,9 +23,9 @@ class Neighbours(NamedTuple):
         return self.closeness < 0.5
 
 
-def thumbnails(pixels: np.ndarray) -> Tensor:
+def thumbnails(pixels: np.ndarray | Sequence[Image]) -> Tensor:
     """uint8 (pictures, side, side, 3) -> (pictures, 3, SIDE, SIDE), around 0."""
-    return F.adaptive_avg_pool2d(torch.from_numpy(pixels).permute(0, 3, 1, 2).float(), SIDE) / 127.5 - 1
+    return F.adaptive_avg_pool2d(torch.from_numpy(np.asarray(pixels)).permute(0, 3, 1, 2).float(), SIDE) / 127.5 - 1
 
 
 def neighbours(pictures: Tensor, training: Iterable[Tensor]) -> Neighbours:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 from PIL import Image
 
 from tuli.data.photo import Photo
@@ -25,7 +24,7 @@ class Sketches:
     def of(cls, prompts: list[str], pictures: list[Image.Image], training: Sequence[Photo]) -> Self:
         pixels = squares(training, pictures[0].width)
         batches = (thumbnails(pixels[start : start + BATCH]) for start in range(0, len(pixels), BATCH))
-        return cls(prompts, pictures, training, neighbours(thumbnails(np.stack(pictures)), batches))
+        return cls(prompts, pictures, training, neighbours(thumbnails(pictures), batches))
 
     def nearest(self, number: int) -> Photo:
         return self.training[self.neighbours.nearest[number]]

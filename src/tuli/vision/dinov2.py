@@ -16,8 +16,9 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 from tuli.files import read_json
+from tuli.vision.plain import IMAGENET
 
-MEAN, DEVIATION = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+MEAN, DEVIATION = (np.array(IMAGENET[key], np.float32) for key in ("mean", "std"))
 # Without VNNI a CPU sums pairs of products in 16 bits, which weights of the full 8 bits would overflow.
 LARGEST_WEIGHT = 64
 FUSED = "com.microsoft"

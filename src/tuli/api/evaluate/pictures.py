@@ -49,7 +49,7 @@ def score_painters(contest: Contest) -> Table | None:
         first, second = (painter.draw(prompts, range(start, start + count)) for start in (0, count))
         drawn = judge([Photo.from_image(picture) for picture in first], "Judging drawn pictures")
         findings.sketches.append(sketches := Sketches.of(prompts, first, training))
-        own, between = spreads(thumbnails(np.stack(first)), thumbnails(np.stack(second)))
+        own, between = spreads(thumbnails(first), thumbnails(second))
         variety = {"variety": resampling.ratio(100 * own, between)}
         table.scored.append(
             Column(findings.name, "model", _realism(drawn, real, resampling) | fit(drawn, sketches) | variety)

@@ -63,8 +63,8 @@ class TransformerCaptioner(Captioner):
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
         learnt, vocabulary = learn_wording(hide(material.train.captions, material.hidden_words))
-        shape = {"feature_width": material.backbone.width, "grid": material.backbone.grid}
-        return cls(TransformerSettings(**learnt, **shape, **chosen), vocabulary)
+        learnt |= {"feature_width": material.backbone.width, "grid": material.backbone.grid}
+        return cls(TransformerSettings(**learnt, **chosen), vocabulary)
 
     def stages(self, material: Material) -> list[Stage]:
         return [LearnCaptions(self, material)]

@@ -1,5 +1,7 @@
 """A Transformer decoder in which each word attends, in one go, to the photo and to the words before it."""
 
+from typing import cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -52,7 +54,7 @@ class Decoder(nn.Module):
         tokens = dropout(F.layer_norm(seen.tokens, seen.tokens.shape[-1:]), drop)
         photo = torch.cat([self.colours(dropout(seen.colours, drop))[:, None], self.patches(tokens)], 1)
         photo = self.photo_norm(F.gelu(photo) + self.places.to(photo.dtype))
-        return [block.read(photo) for block in self.blocks.children()]
+        return [cast(Block, block).read(photo) for block in self.blocks]
 
     def forward(
         self, tokens: Tensor, positions: Tensor, caches: list[Tensor], drop: float = 0, hidden: Tensor | None = None

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tuli.layers.devices import channels_last
+
 STYLE, NOISE = 256, 32
 
 
@@ -36,7 +38,7 @@ class Decoder(nn.Module):
         self.style, self.start = nn.Linear(code + NOISE, STYLE), nn.Linear(code + NOISE, 16 * widths[0])
         self.layers = nn.ModuleList([*(Layer(*pair, True) for pair in pairwise(widths)), Layer(width, width, False)])
         self.colour = nn.Conv2d(width, 12, 3, padding=1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        channels_last(self)
 
     def forward(self, codes: Tensor, noise: Callable[..., Tensor] | None = None) -> Tensor:
         """(batch, code) -> (batch, 3, 64, 64) from -1 to 1."""

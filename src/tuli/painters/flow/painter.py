@@ -36,7 +36,7 @@ class FlowSettings:
     flow_width: int = 256
     flow_layers: int = 3
     flow_rate: float = 3e-3
-    guidance: float = 1.5
+    guidance: float = 2.0
     width: int = 48
     batch: int = 16
     rate: float = 2e-3
