@@ -11,6 +11,7 @@ from tuli.text.words import words
 from tuli.vision.features import Seen
 
 NATS_FOR_FIT = 50  # what a cosine of 1 between caption and photo is worth
+FARTHEST_BEHIND = 3  # nats; the embedding is blind to grammar, so it may not overrule a captioner that is sure
 
 
 class Chosen(NamedTuple):
@@ -21,6 +22,8 @@ class Chosen(NamedTuple):
 def choose_captions(captioner: Captioner, embedding: Embedding, seen: Seen, language: str, beam: int) -> Chosen:
     texts, signals = [], []
     for drafts, photo in zip(captioner.caption(seen, language, beam), embedding.of_photos(seen), strict=True):
+        least = max(draft.merit for draft in drafts) - FARTHEST_BEHIND
+        drafts = [draft for draft in drafts if draft.merit >= least]
         fits = (embedding.of_texts([draft.text for draft in drafts]) @ photo).tolist()
         draft, fit = max(zip(drafts, fits, strict=True), key=lambda pair: pair[0].merit + NATS_FOR_FIT * pair[1])
         texts.append(draft.text)

@@ -27,7 +27,7 @@ from tuli.training.part import LEARNT, Material
 from tuli.training.stage import Stage, Terms, Turns
 from tuli.vision.features import Features, Seen
 
-NATS_FOR_A_TOKEN = 0.7  # offsets the lead that a short caption has in probability
+NATS_FOR_A_TOKEN = 0.7
 
 
 @dataclass
@@ -93,11 +93,19 @@ class TransformerCaptioner(Captioner):
             longest=self.settings.longest,
             no_repeats_of=self.settings.no_repeats_of,
         )
-        return [[self._draft(sentence, language) for sentence in sentences] for sentences in found]
+        return [self._drafts(sentences, language) for sentences in found]
 
-    def _draft(self, sentence: Sentence, language: str) -> Draft:
-        merit = sentence.log_probability + NATS_FOR_A_TOKEN * len(sentence.tokens)
-        return Draft(self.wording.decode(sentence.tokens, language), sentence.mean_log_probability, merit)
+    def _drafts(self, sentences: list[Sentence], language: str) -> list[Draft]:
+        # A short caption leads in probability, so each token is repaid, but never more than a likely one costs.
+        repaid = min(NATS_FOR_A_TOKEN, *(-each.mean_log_probability for each in sentences))
+        return [
+            Draft(
+                self.wording.decode(each.tokens, language),
+                each.mean_log_probability,
+                each.log_probability + repaid * len(each.tokens),
+            )
+            for each in sentences
+        ]
 
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
         rows = self.pack(captions)
