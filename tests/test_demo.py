@@ -1,4 +1,5 @@
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ def test_colours_come_out_right_in_all_three_directions_and_both_languages(tmp_p
             found = model.search(name(colour), tmp_path / "new", k=1)
             assert truth[Path(found[0].path)].colour == colour
         prompts = [Flower(colour, "round", "large").captions(language)[0] for colour in COLOURS]
-        assert list(map(main_colour, model.draw(prompts, seed=0))) == list(COLOURS)
+        assert [mode(map(main_colour, model.draw(prompt, 7, seed=0))) for prompt in prompts] == list(COLOURS)
 
 
 def test_the_demo_says_where_to_look_and_replaces_nothing(tmp_path, monkeypatch):

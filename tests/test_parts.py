@@ -71,3 +71,11 @@ def test_a_picture_depends_on_its_prompt_and_seed_alone(model):
     for picture in pictures[::5]:
         (alone,) = model.draw(picture.info["prompt"], seed=picture.info["seed"])
         assert np.array_equal(alone, picture)
+
+
+def test_guidance_turns_a_code_and_does_not_lengthen_it(model):
+    flow, noise = model.painter.flow, torch.randn(4, model.painter.code)
+    text = torch.nn.functional.normalize(torch.randn(4, flow.text.vectors.shape[1]))
+    plain, guided = (flow.sample(noise, text, guidance) for guidance in (1, 5))
+    assert not torch.allclose(plain, guided)
+    assert torch.allclose(plain.norm(dim=1), guided.norm(dim=1))

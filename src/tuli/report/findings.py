@@ -106,7 +106,7 @@ class Findings:
             }
         for key, value in self.model.training.items():
             settings |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
-        return {key: value for key, value in settings.items() if value is not None}
+        return {k: round(v, 6) if isinstance(v, float) else v for k, v in settings.items() if v is not None}
 
     def _preview(self, name: str) -> Image.Image:
         # By its bare name, since the record may have come from a stranger.

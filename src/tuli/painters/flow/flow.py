@@ -37,9 +37,10 @@ class Flow(nn.Module):
         return F.mse_loss(self(noise.lerp(codes, time), time, text).float(), codes - noise)
 
     def sample(self, noise: Tensor, text: Tensor, guidance: float) -> Tensor:
-        point, texts = noise, torch.cat([torch.zeros_like(text), text])
+        guided, plain, texts = noise, noise, torch.cat([torch.zeros_like(text), text, text])
         for step in range(SAMPLING_STEPS):
             time = torch.full_like(texts[:, :1], (step + 0.5) / SAMPLING_STEPS)
-            free, steered = self(point.repeat(2, 1), time, texts).chunk(2)
-            point = point + free.lerp(steered, guidance) / SAMPLING_STEPS
-        return point
+            free, steered, unguided = self(torch.cat([guided, guided, plain]), time, texts).chunk(3)
+            guided, plain = guided + free.lerp(steered, guidance) / SAMPLING_STEPS, plain + unguided / SAMPLING_STEPS
+        # Guidance sets the direction alone: its longer codes would come out in colours that no photo has.
+        return F.normalize(guided) * plain.norm(dim=1, keepdim=True)
