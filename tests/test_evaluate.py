@@ -132,5 +132,5 @@ def test_confidence_follows_the_signal_that_means_something():
 )
 def test_verdicts(right, losses, ended, expected):
     history = [{"train": {"loss": 2.2}, "validation": {"loss": loss}} for loss in losses]
-    history.append({"ended": ended, "step": 9, "kept_step": 9})
+    history.append({"ended": ended, "step": 12, "kept_step": 10})
     assert verdicts.on_captions("Captions", history, trial([right] * 12)).headline == expected

@@ -10,6 +10,7 @@ ABOVE_BLIND = 1.25  # times the CIDEr-D of the same captions on other photos
 RISE = 1.03  # of the validation loss over its lowest
 GAP = 1.0  # nats a word, between the validation and training losses
 COPIES = 0.2
+STALLED = 0.75  # of the steps; that the last review alone was worse may be chance
 
 IGNORES, MEMORISING = "ignores the photo", "memorising: add photos"
 IMPROVING, SETTLED = "still improving: train longer", "trained out: add photos to go further"
@@ -65,7 +66,7 @@ def by_ending(part: str, history: History, reason: str) -> Verdict:
     if not history:
         return Verdict(part, "has no record of its training", reason)
     last = history[-1]
-    if last["ended"] == "enough" or last["kept_step"] < last["step"]:
+    if last["ended"] == "enough" or last["kept_step"] < STALLED * last["step"]:
         return Verdict(part, SETTLED, f"{reason} More time on these photos would gain little.")
     return Verdict(part, IMPROVING, f"{reason} It stopped because its {last['ended']} ran out.")
 
