@@ -57,12 +57,14 @@ def learning_curves(stage: str, lines: list[dict[str, Any]]) -> Iterator[Plot]:
 def headline(table: Table) -> Plot:
     measure, columns = HEADLINES[table.part], table.scored
     title = f"{table.title}: {MEASURES[measure].title}"
-    figure, axes = _blank(title, left=0.38)
+    figure, axes = _blank(title, left=0.42)
     for place, column in enumerate(columns):
         score = column.scores[measure]
         axes.barh(place, score.value, 0.6, color="C0" if column.kind == "model" else "0.75")
         axes.plot(score.interval, (place, place), "k|-")
-    axes.set_yticks(range(len(columns)), [column.name[-24:] for column in columns])
+    axes.set_yticks(
+        range(len(columns)), [column.name if len(column.name) < 24 else f"…{column.name[-21:]}" for column in columns]
+    )
     axes.set(
         xlabel=f"{'lower' if MEASURES[measure].lower_is_better else 'higher'} is better",
         ylim=(len(columns) - 0.3, -0.7),
