@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tuli.cli.data_options import CaptionColumn, DataArgument, Exclude, ImageColumn, Images, SplitShares
-from tuli.progress import printable
+from tuli.cli.output import print_result
 
 
 def check(
@@ -27,8 +27,8 @@ def check(
     found = check(
         data, images=images, image_column=image_column, caption_column=caption_column, exclude=exclude, split=split
     )
-    if as_json or as_list:
-        for record in found.listing() if as_list else [found.as_dict()]:
+    if as_list:
+        for record in found.listing():
             print(json.dumps(record, ensure_ascii=False))
     else:
-        print(printable(found))
+        print_result(found, as_json)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch.nn.functional as F
 from tuli.data.photo import Photo, PhotoError
 from tuli.metrics.captions import signed
 from tuli.vision.hub import fetch, revision_of
-from tuli.vision.parallel import each_photo
+from tuli.vision.parallel import each_photo, in_batches
 from tuli.vision.plain import timm_network
 from tuli.vision.squares import square
 from tuli.vision.store import Store
@@ -46,13 +45,9 @@ class Judge:
         return timm_network(fetch(JUDGE)).to(self._device, memory_format=torch.channels_last)
 
     def _compute(self, photos: list[Photo]) -> Iterator[np.ndarray | PhotoError]:
-        opened = each_photo(partial(square, side=self.size), photos)
-        while batch := list(islice(opened, BATCH)):
-            pixels = [item for item in batch if not isinstance(item, PhotoError)]
-            values = iter(self._look(np.stack(pixels)) if pixels else ())
-            yield from (item if isinstance(item, PhotoError) else next(values) for item in batch)
+        return in_batches(self._look, each_photo(partial(square, side=self.size), photos), BATCH)
 
-    def _look(self, pixels: np.ndarray) -> np.ndarray:
-        x = torch.from_numpy(pixels).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
+    def _look(self, pixels: list[np.ndarray]) -> np.ndarray:
+        x = torch.from_numpy(np.stack(pixels)).to(self._device).permute(0, 3, 1, 2) / 127.5 - 1
         features = self._network.forward_features(F.interpolate(x, SIDE, mode="bilinear")).mean((2, 3))
         return torch.cat([features, self._network.fc(features)], 1).cpu().numpy()

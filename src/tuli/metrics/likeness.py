@@ -15,7 +15,6 @@ SIDE = 32
 class Neighbours(NamedTuple):
     nearest: np.ndarray  # for each picture, the number of a training photo
     closeness: np.ndarray  # the distance to that one, as a share of the distance to the third nearest
-    searched: int  # training photos
 
     @property
     def copies(self) -> np.ndarray:
@@ -37,7 +36,7 @@ def neighbours(pictures: Tensor, training: Iterable[Tensor]) -> Neighbours:
         new = torch.arange(searched, searched := searched + len(batch)).expand(len(pictures), -1)
         distances, kept = torch.cat([distances, torch.cdist(both, batch.flatten(1)).amin(0)], 1).topk(3, largest=False)
         numbers = torch.cat([numbers, new], 1).gather(1, kept)
-    return Neighbours(numbers[:, 0].numpy(), (distances[:, 0] / distances[:, 2].clamp(min=1e-6)).numpy(), searched)
+    return Neighbours(numbers[:, 0].numpy(), (distances[:, 0] / distances[:, 2].clamp(min=1e-6)).numpy())
 
 
 def spreads(first: Tensor, second: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from tuli.progress import task
 from tuli.vision import dinov2
 from tuli.vision.backbone import Backbone
 from tuli.vision.colours import COLOURS, colours
-from tuli.vision.parallel import each_photo
+from tuli.vision.parallel import each_photo, in_batches
 from tuli.vision.plain import PlainBackbone
 from tuli.vision.store import Rows, Store
 
@@ -90,7 +89,7 @@ class Extractor:
     def compute(self, photos: list[Photo]) -> Iterator[tuple[np.ndarray, np.ndarray] | PhotoError]:
         """The tokens and colours of each photo, past the cache."""
         if not self.fast:
-            return self._in_batches(each_photo(self._open, photos))
+            return in_batches(self._look_at_batch, each_photo(self._open, photos), BATCH)
         network = self._network
 
         def look(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
@@ -103,12 +102,10 @@ class Extractor:
     def _network(self) -> Callable[[Any], Any]:
         return _load(self.backbone.folder, self.fast, self.device)
 
-    def _in_batches(self, opened: Iterator[Any]) -> Iterator[tuple[np.ndarray, np.ndarray] | PhotoError]:
-        while batch := list(islice(opened, BATCH)):
-            pixels = [item[0] for item in batch if not isinstance(item, PhotoError)]
-            tokens = iter(self._network(torch.from_numpy(np.stack(pixels)).to(self.device)).cpu() if pixels else ())
-            for item in batch:
-                yield item if isinstance(item, PhotoError) else (self._pool(next(tokens).numpy()), item[1])
+    def _look_at_batch(self, opened: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
+        pixels, histograms = zip(*opened, strict=True)
+        tokens = self._network(torch.from_numpy(np.stack(pixels)).to(self.device)).cpu().numpy()
+        return list(zip(map(self._pool, tokens), histograms, strict=True))
 
     def _open(self, photo: Photo) -> tuple[np.ndarray, np.ndarray]:
         # Squeezed rather than cropped: a caption may speak of anything in the frame.

@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 from tuli.data.photo import Photo, PhotoError
 from tuli.files import cores
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def each_photo(work: Callable[[Photo], T], photos: Iterable[Photo]) -> Iterator[T | PhotoError]:
@@ -27,3 +29,13 @@ def each_photo(work: Callable[[Photo], T], photos: Iterable[Photo]) -> Iterator[
             if len(ahead) > 8 * cores():
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
+
+
+def in_batches(
+    work: Callable[[list[T]], Iterable[R]], opened: Iterator[T | PhotoError], size: int
+) -> Iterator[R | PhotoError]:
+    """Results in order, from work that takes many photos at once. An error keeps its photo's place."""
+    while batch := list(islice(opened, size)):
+        readable = [item for item in batch if not isinstance(item, PhotoError)]
+        results = iter(work(readable) if readable else ())
+        yield from (item if isinstance(item, PhotoError) else next(results) for item in batch)

@@ -19,6 +19,13 @@ from tuli.training.part import Sample
 
 
 def score_captioners(contest: Contest) -> Table | None:
+    able = [
+        (findings, spoken, captioner)
+        for findings, spoken in contest.entrants
+        if (captioner := findings.model.captioner)
+    ]
+    if not able:
+        return None
     table, resampling = Table("captions", contest.language), contest.resampling
     training = {tuple(words(text)) for example in contest.train for text in example.texts(contest.language)}
 
@@ -31,20 +38,18 @@ def score_captioners(contest: Contest) -> Table | None:
             found["copied"] = resampling.mean(np.array([100 * (wording in training) for wording in wordings]))
         return found
 
-    first = None
-    for findings, spoken in contest.entrants:
-        if (model := findings.model).captioner:
-            sample, first = contest.seen_by(model), first or model
-            trial = try_captioner(model.captioner, model.embedding, sample, contest.language, spoken)
-            assert trial
-            findings.trials.append(trial)
-            perplexity = {"perplexity": _perplexity(model.captioner, sample, contest, spoken)}
-            table.scored.append(Column(findings.name, "model", scores(trial.texts, trial.comparison) | perplexity))
-            table.signature = trial.comparison.signature("test")
-    if first and contest.train:
-        for name, texts in _baselines(first, contest).items():
+    for findings, spoken, captioner in able:
+        sample = contest.seen_by(findings.model)
+        trial = try_captioner(captioner, findings.model.embedding, sample, contest.language, spoken)
+        assert trial
+        findings.trials.append(trial)
+        perplexity = {"perplexity": _perplexity(captioner, sample, contest, spoken)}
+        table.scored.append(Column(findings.name, "model", scores(trial.texts, trial.comparison) | perplexity))
+        table.signature = trial.comparison.signature("test")
+    if contest.train:
+        for name, texts in _baselines(able[0][0].model, contest).items():
             table.scored.append(Column(name, "baseline", scores(texts, Comparison.of_texts(texts, contest.references))))
-    return table if first else None
+    return table
 
 
 def _perplexity(captioner: Captioner, sample: Sample, contest: Contest, spoken: str) -> Estimate:
