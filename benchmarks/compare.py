@@ -13,9 +13,10 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from tuli import clock
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TRAINING_SHARE = 0.88  # of a captioning job's time; the rest is for captioning the test photos
@@ -36,14 +37,14 @@ class Run:
 
 
 def run(*arguments: object, cache: Path | None = None) -> Run:
-    began = time.monotonic()
+    began = clock.now()
     environment = os.environ | ({"TULI_CACHE": str(cache)} if cache else {})
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, env=environment)
     output = process.stdout.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(map(str, arguments[:6]))}")
-    return Run(output, time.monotonic() - began, usage.ru_maxrss / 2**20)
+    return Run(output, clock.now() - began, usage.ru_maxrss / 2**20)
 
 
 class Comparison:

@@ -2,10 +2,11 @@
 
 import re
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
+
+from tuli import clock, team
 
 T = TypeVar("T")
 
@@ -20,12 +21,16 @@ def printable(text: object) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def say(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+def say(message: str, *, by_any: bool = False) -> None:
+    """Of several processes only the leader speaks, unless the message is one process's own."""
+    if by_any or team.leads():
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 120:
+        return f"{minutes / 60:.0f} hours" if minutes < 72 * 60 else f"{minutes / 1440:,.0f} days"
     return f"{minutes} min {rest:02} s" if minutes else f"{rest} s"
 
 
@@ -36,16 +41,16 @@ def counted(count: int, noun: str) -> str:
 @contextmanager
 def task(title: str) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with the share of the work that is done. Quick work shows nothing."""
-    began = time.monotonic()
-    with _bar(title) if sys.stderr.isatty() else _lines(title) as show:
+    began = clock.now()
+    with _bar(title) if sys.stderr.isatty() and team.leads() else _lines(title) as show:
 
         def update(done: float) -> None:
-            elapsed = time.monotonic() - began
+            elapsed = clock.now() - began
             if elapsed > SECONDS_BEFORE_SHOWING and done > 0:
                 show(done, f"{duration(elapsed * max(1 / done - 1, 0))} left")
 
         yield update
-    if (elapsed := time.monotonic() - began) > SECONDS_BEFORE_SHOWING:
+    if (elapsed := clock.now() - began) > SECONDS_BEFORE_SHOWING:
         say(f"{title}: done in {duration(elapsed)}")
 
 
@@ -58,12 +63,12 @@ def track(items: Iterable[T], title: str, total: int) -> Iterator[T]:
 
 @contextmanager
 def _lines(title: str) -> Iterator[Callable[[float, str], None]]:
-    due = time.monotonic() + SECONDS_BETWEEN_LINES / 3
+    due = clock.now() + SECONDS_BETWEEN_LINES / 3
 
     def show(done: float, left: str) -> None:
         nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + SECONDS_BETWEEN_LINES
+        if clock.now() >= due:
+            due = clock.now() + SECONDS_BETWEEN_LINES
             say(f"{title}: {done:.0%}, {left}")
 
     yield show

@@ -1,48 +1,63 @@
-"""Captioning many photos, into a file if one is wanted."""
+"""Captioning many photos, into files if they are wanted."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Unpack
 
+from tuli import team
 from tuli.api.caption_file import CaptionFile
-from tuli.captioners.base import DEFAULT_BEAM
+from tuli.api.sidecars import Sidecars
 from tuli.data import Data, ReadOptions, uncaptioned
 from tuli.errors import TuliError
 from tuli.files import PathLike
-from tuli.model import Caption, Model
+from tuli.layers.devices import pick_device
+from tuli.model import Caption, Model, load
 from tuli.model.model import Paths, photos_in
 from tuli.progress import counted, say
 
 
 def caption(
-    model: Model,
-    paths: Paths,
+    model: Model | PathLike,
+    paths: Paths = (),
     output: PathLike | None = None,
     *,
+    sidecars: bool = False,
     language: str | None = None,
-    beam: int = DEFAULT_BEAM,
+    beam: int | None = None,
     explain: PathLike | None = None,
     missing_from: Data | None = None,
+    device: str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Iterator[tuple[str, Caption]]:
-    """Yields each photo's path and caption as it is written. Photos that `output` already has are left alone."""
-    model.check_captioning(language, beam)
-    file = CaptionFile(Path(output).expanduser()) if output else None
-    photos = photos_in(paths) if paths else []
-    if missing_from:
-        photos += uncaptioned(missing_from, **reading)
-        say(f"{counted(len(photos), 'photo')} to caption.")
-    fresh = [photo for photo in photos if not (file and file.has(photo.name))]
-    if done := len(photos) - len(fresh):
-        say(f"{output} already has {counted(done, 'photo')} of these, and keeps them. Delete it to start again.")
-    for photo, result in model.caption_photos(fresh, language=language, beam=beam):
-        if file:
-            file.add(photo.name, result)
-        if explain:
-            from tuli.api.explain import explain_caption
+    """Yields each photo's path and caption as it is written. A photo is left alone where it has one already."""
+    with team.joined(pick_device(device)) as chosen:
+        model = model if isinstance(model, Model) else load(model, device=str(chosen))
+        model.check_captioning(language, beam)
+        photos = photos_in(paths) if paths else []
+        if missing_from:
+            photos += uncaptioned(missing_from, **reading)
+            say(f"{counted(len(photos), 'photo')} to caption.")
+        writers: list[CaptionFile | Sidecars] = []
+        if team.leads():
+            writers += [CaptionFile(Path(output).expanduser())] if output else []
+            writers += [Sidecars()] if sidecars else []
+        is_done = team.agreed([bool(writers) and all(each.has(photo) for each in writers) for photo in photos])
+        if len(is_done) != len(photos):
+            raise TuliError("The machines of this job do not see the same photos.")
+        if done := sum(is_done):
+            say(f"Left alone: {counted(done, 'photo')} with a caption {f'in {output}' if output else 'beside it'}.")
+        fresh = [photo for photo, skip in zip(photos, is_done, strict=True) if not skip]
+        for photo, result in model.caption_photos(fresh, language=language, beam=beam):
+            done += 1
+            if not team.leads():
+                continue
+            for writer in writers:
+                if not writer.has(photo):
+                    writer.add(photo, result)
+            if explain:
+                from tuli.api.explain import explain_caption
 
-            explain_caption(model, photo, result.text, language, Path(explain))
-        done += 1
-        yield photo.name, result
-    if photos and not done:
-        raise TuliError("No photo could be read.")
+                explain_caption(model, photo, result.text, language, Path(explain))
+            yield photo.name, result
+        if photos and not done:
+            raise TuliError("No photo could be read.")

@@ -5,8 +5,10 @@ import io
 import json
 from pathlib import Path
 
+from tuli.data.drafts import record_draft
+from tuli.data.photo import Photo
 from tuli.errors import TuliError
-from tuli.files import spreadsheet_text
+from tuli.files import append, csv_row, spreadsheet_path, spreadsheet_text
 from tuli.model import Caption
 
 FIELDS = ["image", "caption", "confidence"]
@@ -19,26 +21,23 @@ class CaptionFile:
         self.path, self.is_csv = path, path.suffix.lower() == ".csv"
         self._images: set[Path] = set()
         # Excel reads a CSV as UTF-8 only after a byte-order mark.
-        self._lead = "\ufeff" + _csv_row(FIELDS) if self.is_csv else ""
+        self._lead = "\ufeff" + csv_row(FIELDS) if self.is_csv else ""
         if path.exists() and path.stat().st_size:
             self._read()
         path.parent.mkdir(parents=True, exist_ok=True)
 
-    def has(self, image: str) -> bool:
-        return Path(image).absolute() in self._images
+    def has(self, photo: Photo) -> bool:
+        return Path(photo.name).absolute() in self._images
 
-    def add(self, image: str, caption: Caption) -> None:
+    def add(self, photo: Photo, caption: Caption) -> None:
         confidence = round(caption.confidence, 4)
         if self.is_csv:
-            # A path that looks like a formula stays both text and a path.
-            path = image if spreadsheet_text(image) == image else f"./{image}"
-            line = _csv_row([path, spreadsheet_text(caption.text), confidence])
+            line = csv_row([spreadsheet_path(photo.name), spreadsheet_text(caption.text), confidence])
         else:
-            line = (
-                json.dumps(dict(zip(FIELDS, (image, caption.text, confidence), strict=True)), ensure_ascii=False) + "\n"
-            )
-        with self.path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(self._lead + line)
+            values = photo.name, caption.text, confidence
+            line = json.dumps(dict(zip(FIELDS, values, strict=True)), ensure_ascii=False) + "\n"
+        record_draft(self.path, photo, caption.text, in_table=True)
+        append(self.path, self._lead + line)
         self._lead = ""
 
     def _read(self) -> None:
@@ -56,9 +55,3 @@ class CaptionFile:
         if not is_ours:
             raise TuliError(f"{self.path} exists, and is not as `tuli caption` wrote it. Choose another -o.")
         self._lead = "" if text.endswith("\n") else "\n"
-
-
-def _csv_row(cells: list[str] | list[object]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerow(cells)
-    return text.getvalue()

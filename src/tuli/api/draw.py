@@ -6,6 +6,7 @@ from pathlib import Path
 import regex
 from PIL.PngImagePlugin import PngInfo
 
+from tuli.errors import TuliError
 from tuli.files import PathLike
 from tuli.model import Model
 from tuli.text.normalise import normalise
@@ -22,9 +23,15 @@ def draw(
     *,
     seed: int | None = None,
     guidance: float | None = None,
+    explain: PathLike | None = None,
 ) -> Iterator[Path]:
     """Yields the path of each PNG as it is written. Names are numbered on from those that are there already."""
     pictures = model.draw_each(prompts, n, seed=seed, guidance=guidance)
+    if explain:
+        from tuli.api.explain import explain_picture, steps
+
+        if prompts and not steps(model, prompts[0], 0):
+            raise TuliError("This painter draws in one go, with no steps to show. Leave out --explain.")
     folder = Path(output).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     taken = (regex.match(r"([0-9]{5,7})-", path.name) for path in folder.glob("*.png"))
@@ -43,4 +50,6 @@ def draw(
                 break
             except FileExistsError:  # another run is drawing into the same folder
                 continue
+        if explain:
+            explain_picture(model, picture, Path(explain).expanduser() / f"{path.stem}-{picture.info['seed']}.html")
         yield path

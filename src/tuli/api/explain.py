@@ -1,6 +1,7 @@
-"""A page that shows where the captioner looked for each word."""
+"""Showing where the captioner looked for each word, and how a picture came about."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from tuli.data.corpus import Text
 from tuli.data.photo import Photo
 from tuli.errors import TuliError
 from tuli.model import Model
+from tuli.painters.base import as_image
 from tuli.report.pages import write_page
 from tuli.text.words import slug
 
@@ -17,18 +19,46 @@ SIDE = 240
 DARKEST = 0.15
 
 
+class Step(NamedTuple):
+    title: str
+    pictures: dict[str, Image.Image]
+    attention: list[tuple[str, float]]
+
+
 @torch.no_grad()
+def looks(model: Model, photo: Photo, text: str, language: str | None) -> list[tuple[str, Image.Image]]:
+    """Each word, with the photo lit where the captioner attended. Nothing, if it has no attention."""
+    captioner, language, _ = model.check_captioning(language)
+    image = _small(photo)
+    maps = captioner.attention(model.extractor.features([photo])[:], Text(text, language))
+    return [(word, _lit(image, weights.cpu().numpy())) for word, weights in maps]
+
+
+def steps(model: Model, prompt: str, seed: int) -> list[Step]:
+    """Nothing, if the painter draws in one go."""
+    return [
+        Step(each.title, {label: as_image(one) for label, one in each.pictures.items()}, list(each.attention))
+        for each in model.check_drawing([], seed).workings(prompt, seed)
+    ]
+
+
 def explain_caption(model: Model, photo: Photo, text: str, language: str | None, folder: Path) -> None:
-    captioner, language = model.check_captioning(language)
-    if not (maps := captioner.attention(model.extractor.features([photo])[:], Text(text, language))):
+    if not (lit := looks(model, photo, text, language)):
         raise TuliError("This captioner cannot show where it looks. Leave out --explain.")
+    language = slug(model.check_captioning(language)[1])
+    page = folder.expanduser() / f"{slug(Path(photo.name).stem) or 'photo'}-{photo.digest.hex()[:8]}-{language}.html"
+    write_page(page, "explain.html", name=photo.name, caption=text, image=_small(photo), looks=lit)
+
+
+def explain_picture(model: Model, picture: Image.Image, page: Path) -> None:
+    prompt, seed = picture.info["prompt"], picture.info["seed"]
+    write_page(page, "workings.html", prompt=prompt, seed=seed, steps=steps(model, prompt, seed))
+
+
+def _small(photo: Photo) -> Image.Image:
     image = photo.open(SIDE)
     image.thumbnail((SIDE, SIDE))
-    looks = [(word, _lit(image, weights.cpu().numpy())) for word, weights in maps]
-    page = (
-        folder.expanduser() / f"{slug(Path(photo.name).stem) or 'photo'}-{photo.digest.hex()[:8]}-{slug(language)}.html"
-    )
-    write_page(page, "explain.html", name=photo.name, caption=text, image=image, looks=looks)
+    return image
 
 
 def _lit(image: Image.Image, weights: np.ndarray) -> Image.Image:

@@ -1,50 +1,117 @@
-"""Fitting the pass over the photos into the budget."""
+"""What is settled before a run starts, and holds when it is resumed: `run/plan.json` and `run/split.json`."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+import hashlib
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
 
-import torch
-
-from tuli.data.photo import Photo
+from tuli.api.ladder import choose_backbone
+from tuli.api.recipe import Recipe
+from tuli.api.wishes import Wishes
+from tuli.data.corpus import SPLITS, UNNAMED_LANGUAGE, Corpus, Example, Text
 from tuli.errors import TuliError
-from tuli.progress import counted
+from tuli.files import read_json, write_json
+from tuli.model import split_record
+from tuli.model.folder import BACKBONE, RUN
+from tuli.progress import counted, say
+from tuli.training.batches import evenly
 from tuli.training.budget import Budget
-from tuli.vision.backbone import CHEAPEST, DEFAULT, Backbone
-from tuli.vision.features import Extractor
+from tuli.vision.backbone import Backbone
 
-# Best first. Each takes about three quarters of the time of the one before.
-LADDER = [*((DEFAULT, side) for side in (224, 196, 168, 140, 112)), (CHEAPEST, 128), (CHEAPEST, 96)]
-MOST_FOR_FEATURES = 0.7  # of the budget, when even the cheapest overruns its usual share
-LEAST_TRAINING_SECONDS = 6
+FILE = "plan.json"
+MOST_VALIDATION_PHOTOS = 500
 
 
-def choose_backbone(
-    wanted: Backbone | str | None, photos: Sequence[Photo], budget: Budget, share: float, device: torch.device
-) -> Backbone:
-    """The best backbone whose features take at most `share` of the time that is left. Cached ones take none."""
-    if budget.minutes is None:
-        return wanted if isinstance(wanted, Backbone) else Backbone.named(wanted or DEFAULT)
-    if isinstance(wanted, Backbone):
-        rungs = [(wanted.name, wanted.resolution)]
-    else:
-        rungs = LADDER if wanted is None else [rung for rung in LADDER if rung[0] == wanted] or [(wanted, 0)]
-    costs: dict[Backbone, float] = {}
-    for number, (model, side) in enumerate(rungs):
-        backbone = Backbone.named(model)
-        backbone = replace(backbone, resolution=side or backbone.resolution)
-        costs[backbone] = Extractor(backbone, device).seconds_for(photos)
-        if costs[backbone] <= min(share * budget.left, budget.left - LEAST_TRAINING_SECONDS):
-            # One rung of resolution is worth less than the time that a cached one leaves for training.
-            lower = [replace(backbone, resolution=s) for m, s in rungs[number + 1 : number + 2] if m == model]
-            cached = [each for each in lower if not Extractor(each, device).store.lacking(photos, verify=False)]
-            return cached[0] if cached and costs[backbone] > 0.1 * budget.left else backbone
-    cheapest = min(costs, key=costs.__getitem__)
-    needed = max(costs[cheapest] / MOST_FOR_FEATURES, costs[cheapest] + LEAST_TRAINING_SECONDS)
-    if needed > budget.left:
-        least = math.ceil(1.2 * (budget.spent + needed) / 6) / 10
-        raise TuliError(
-            f"--minutes {budget.minutes:g} is too little for {counted(len(photos), 'photo')} on this machine. "
-            f"The least that would do is --minutes {least:g}."
-        )
-    return cheapest
+@dataclass(frozen=True)
+class Plan:
+    """JSON values throughout."""
+
+    wishes: dict[str, Any]
+    hidden_words: list[str]  # the earlier model's too
+    earlier_languages: list[str]
+    data: str  # a digest of the photos and their captions
+    splits: split_record.Record
+    backbone: dict[str, Any]
+    backbone_copy: str | None
+
+    @classmethod
+    def make(cls, wishes: Wishes, recipe: Recipe, corpus: Corpus, budget: Budget, device: Any) -> Self:
+        known, hidden = dict[str, str](), wishes.hide_words or []
+        if start := recipe.start:
+            if earlier := cls.read(start.folder / RUN):
+                known, hidden = split_record.known_photos(start.folder / RUN) or {}, hidden + earlier.hidden_words
+            else:
+                say(f"{start.folder} has no record of its photos, so scores cannot leave out those that it has seen.")
+        splits = split_record.record_of(corpus, known)
+        plan = cls(asdict(wishes), hidden, start.languages if start else [], _digest(corpus), splits, {}, None)
+        photos = [example.photo for split in plan.examples(corpus) for example in split]
+        backbone = choose_backbone(recipe.backbone, photos, budget, recipe.feature_share, device)
+        return replace(plan, backbone=backbone.as_dict(), backbone_copy=str(backbone.copy) if backbone.copy else None)
+
+    @classmethod
+    def read(cls, run: Path) -> Self | None:
+        if not (run / FILE).exists():
+            return None
+        try:
+            return cls(**read_json(run / FILE), splits=read_json(run / split_record.FILE))
+        except (OSError, ValueError, TypeError) as error:
+            raise TuliError(f"The record in {run} is damaged ({error}).") from error
+
+    def write(self, run: Path) -> None:
+        write_json(run / split_record.FILE, self.splits)
+        write_json(run / FILE, {name: value for name, value in vars(self).items() if name != "splits"})
+
+    def require_same_data(self, corpus: Corpus) -> None:
+        if _digest(corpus) != self.data:
+            before = {digest for split in SPLITS for digest in self.splits[split]}
+            now = {example.photo.digest.hex() for example in corpus.examples}
+            change = f"{counted(len(now - before), 'photo')} new, {len(before - now):,} gone"
+            raise TuliError(
+                f"The data has changed since the run began: {change if now != before else 'its captions differ'}. "
+                "Give the same data to resume, or start again with --overwrite."
+            )
+
+    def chosen_backbone(self, wishes: Wishes) -> Backbone:
+        """A folder that was given for it may have moved since."""
+        folders = [wishes.backbone, wishes.start and Path(wishes.start, BACKBONE), self.backbone_copy]
+        present = [Path(each) for each in folders if each and Path(each).is_dir()]
+        return Backbone(**self.backbone, copy=[*present, Path(self.backbone_copy)][0] if self.backbone_copy else None)
+
+    def examples(self, corpus: Corpus) -> tuple[list[Example], list[Example]]:
+        """Those to train on and those to validate on, as the plan has split and ordered them."""
+        examples = {example.photo.digest.hex(): self._in_language(example) for example in corpus.examples}
+        train = [examples[digest] for digest in self.splits["train"]]
+        unseen = [examples[each] for each in self.splits["validation"] if each not in self.splits[split_record.EARLIER]]
+        # Their features cost as much as training photos' do, so a short run takes only as many as it can use.
+        most = min(MOST_VALIDATION_PHOTOS, max(len(train) // 20, 120))
+        return train, [unseen[index] for index in evenly(len(unseen), most)]
+
+    def languages(self, corpus: Corpus) -> list[str]:
+        """Those that are trained on, in the order given, and then those that only the earlier model was."""
+        taught = {caption.language for example in self.examples(corpus)[0] for caption in example.captions}
+        ours = [each for each in map(self._spoken, corpus.languages) if each in taught]
+        # An unnamed language is taken to be among those that now have names.
+        return list(dict.fromkeys([*ours, *(each for each in self.earlier_languages if each != UNNAMED_LANGUAGE)]))
+
+    def _spoken(self, language: str) -> str:
+        known = {each.lower(): each for each in self.earlier_languages}
+        if language == UNNAMED_LANGUAGE and known and language not in known:
+            if len(known) > 1:
+                names = self.earlier_languages
+                raise TuliError(
+                    f"The model has the languages {', '.join(names)}. Name the data's, as in {names[0]}=DATA."
+                )
+            return self.earlier_languages[0]
+        return known.get(language.lower(), language)
+
+    def _in_language(self, example: Example) -> Example:
+        if not self.earlier_languages:
+            return example
+        return replace(example, captions=tuple(Text(text, self._spoken(each)) for text, each in example.captions))
+
+
+def _digest(corpus: Corpus) -> str:
+    digest = hashlib.sha256()
+    for example in sorted(corpus.examples, key=lambda example: example.photo.digest):
+        digest.update(example.photo.digest + ascii([tuple(caption) for caption in example.captions]).encode())
+    return digest.hexdigest()

@@ -11,9 +11,7 @@ from tuli.data.readers import find_sources
 from tuli.data.sites import locate
 from tuli.data.tree import File, Tree
 from tuli.errors import TuliError
-from tuli.files import PathLike
-
-_FORMULA_MARK = re.compile(r"^'(?=[=+\-@])")  # as `spreadsheet_text` writes it
+from tuli.files import PathLike, from_spreadsheet
 
 
 def read_predictions(path: PathLike) -> list[Entry]:
@@ -67,7 +65,7 @@ class _Names:
         """The references that a name may mean, and how closely."""
         if name and name in self._by_id:
             return self._by_id[name], 0
-        files, closeness = self._tree.find(_relative(_FORMULA_MARK.sub("", name)))
+        files, closeness = self._tree.find(_relative(from_spreadsheet(name)))
         return [number for file in files for number in self._by_place[file.place]], closeness
 
 

@@ -2,15 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from torch import Tensor
 
 from tuli.data.corpus import Text
 from tuli.training.part import Part
 from tuli.vision.features import Seen
-
-DEFAULT_BEAM = 8
 
 
 class Draft(NamedTuple):
@@ -20,6 +18,8 @@ class Draft(NamedTuple):
 
 
 class Captioner(Part):
+    beam: ClassVar[int] = 8  # unless the user chooses another
+
     @abstractmethod
     def caption(self, seen: Seen, language: str, beam: int) -> list[list[Draft]]:
         """For each photo, one or more drafts. Among several, the search embedding helps to choose."""

@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 
 from tuli.data.corpus import Text
 from tuli.errors import TuliError
+from tuli.layers.beam import Advance, Sentence, beam_search
 from tuli.text.style import Style, plain
 from tuli.text.vocabulary import Vocabulary
 from tuli.text.words import finder, pieces, words
@@ -29,7 +31,7 @@ class Wording:
     """A caption is its language's token, its pieces, and the end token."""
 
     def __init__(self, settings: WordingSettings, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+        self.settings, self.vocabulary = settings, vocabulary
         self.styles = {language: Style(**style) for language, style in settings.styles.items()}
         self.end = vocabulary.ids[END]
         self.unspeakable = [0, *map(self.start, self.styles)]
@@ -48,6 +50,20 @@ class Wording:
     def decode(self, tokens: Sequence[int], language: str) -> str:
         return self.styles[language].write(self.vocabulary.decode(tokens))
 
+    def search(
+        self, advance: Advance, photos: int, language: str, beam: int, device: torch.device
+    ) -> list[list[Sentence]]:
+        """Each photo's likeliest sentences."""
+        return beam_search(
+            advance,
+            torch.full((photos,), self.start(language), device=device),
+            end=self.end,
+            banned=self.unspeakable,
+            beams=beam,
+            longest=self.settings.longest,
+            no_repeats_of=self.settings.no_repeats_of,
+        )
+
 
 def hide(captions: Sequence[Text], hidden_words: Sequence[str]) -> Sequence[Text]:
     if not hidden_words:
@@ -56,7 +72,7 @@ def hide(captions: Sequence[Text], hidden_words: Sequence[str]) -> Sequence[Text
     return [Text(hidden.sub(HIDDEN, caption.text), caption.language) for caption in captions]
 
 
-def learn_wording(captions: Sequence[Text]) -> tuple[dict[str, Any], Vocabulary]:
+def learn_wording(captions: Sequence[Text], ample: int = 2000, rare: int = 4) -> tuple[dict[str, Any], Vocabulary]:
     """The values of `WordingSettings`, and a vocabulary, from the training captions."""
     split = [pieces(caption.text) for caption in captions]
     inner = Counter(piece for parts in split for piece in parts[1:])
@@ -70,7 +86,9 @@ def learn_wording(captions: Sequence[Text]) -> tuple[dict[str, Any], Vocabulary]
         for language in languages
     }
     reserved = [END, *(f"<{language}:>" for language in languages)]
-    vocabulary = Vocabulary.learn(counts, ample=2000 * len(languages), most=8000 * len(languages), reserved=reserved)
+    vocabulary = Vocabulary.learn(
+        counts, ample=ample * len(languages), most=8000 * len(languages), rare=rare, reserved=reserved
+    )
     # As strict as these captions allow: text that is spelt out in characters repeats longer runs than words do.
     repeats = np.quantile([_longest_repeat(parts) for parts in split[:: 1 + len(split) // 2000]], 0.99, method="higher")
     return {"styles": styles, "longest": max(map(len, split)), "no_repeats_of": max(3, int(repeats) + 1)}, vocabulary

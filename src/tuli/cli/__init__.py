@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tuli.cli import caption, check, demo, draw, evaluate, score, search, train
+from tuli.cli import cache, caption, check, demo, draw, evaluate, score, search, train
 from tuli.errors import TuliError
 from tuli.progress import say
 
@@ -19,6 +19,7 @@ for command in (demo.demo, check.check, train.train, caption.caption, draw.draw,
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(score.app, name="score")
+app.command()(cache.cache)
 
 
 def main() -> None:
@@ -28,5 +29,5 @@ def main() -> None:
     try:
         app(prog_name="tuli")
     except (TuliError, OSError) as error:
-        say(f"Error: {error}")
+        say(f"Error: {error}", by_any=True)
         sys.exit(1)

@@ -16,8 +16,11 @@ def caption(
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Also write a .csv or .jsonl file.")
     ] = None,
+    sidecars: Annotated[
+        bool, typer.Option("--sidecars", help="Also write a .txt file beside each photo that has none.")
+    ] = False,
     language: Annotated[str | None, typer.Option(metavar="L", help="One of the model's languages.")] = None,
-    beam: Annotated[int, typer.Option(metavar="N", help="How many captions to weigh for each photo.")] = 8,
+    beam: Annotated[int | None, typer.Option(metavar="N", help="How many captions to weigh for each photo.")] = None,
     explain: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Show where the model looked for each word.")
     ] = None,
@@ -34,12 +37,13 @@ def caption(
     if not paths and not missing_from:
         raise typer.BadParameter("give photos or folders, or --missing-from DATA")
     from tuli.api.caption import caption
-    from tuli.model import load
 
     for path, result in caption(
-        load(model, device=device),
+        model,
         paths or [],
         output,
+        sidecars=sidecars,
+        device=device,
         language=language,
         beam=beam,
         explain=explain,

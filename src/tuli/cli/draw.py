@@ -19,6 +19,9 @@ def draw(
     guidance: Annotated[
         float | None, typer.Option(metavar="G", min=0, max=20, help="Higher follows the text more, with less variety.")
     ] = None,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Show CanvasGAN's steps or StackGAN's stages.")
+    ] = None,
     device: Device = None,
 ) -> None:
     """Draw pictures from text. Prints the path of each."""
@@ -28,5 +31,5 @@ def draw(
     from tuli.api.draw import draw
     from tuli.model import load
 
-    for path in draw(load(model, device=device), wanted, output, n, seed=seed, guidance=guidance):
+    for path in draw(load(model, device=device), wanted, output, n, seed=seed, guidance=guidance, explain=explain):
         print_row(path)

@@ -12,4 +12,4 @@ def print_result(result: Any, as_json: bool) -> None:
 
 def print_row(*fields: object) -> None:
     """One line with tabs between its fields, whatever they hold."""
-    print("\t".join(printable(field).replace("\n", "\\n") for field in fields))
+    print("\t".join(printable(field).replace("\n", "\\n") for field in fields), flush=True)

@@ -41,7 +41,7 @@ def unpacked(file: File, fill: Callable[[Path], None]) -> Path:
     folder = cache_folder() / "unpacked" / stamp(file.path).hex()
     if not folder.exists():
         folder.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder.parent) as scratch:
             (draft := Path(scratch, "draft")).mkdir()
             fill(draft)
             with suppress(OSError):  # another process was quicker

@@ -13,14 +13,23 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 MAX_MESS = 0.5  # of Windows-1252, which nearly any bytes decode as
 
 
-def as_text(data: bytes, name: str) -> str:
-    """The text, with `\\n` at the end of lines. Messages call its file `name`."""
+def _reading(data: bytes) -> Any:
     from charset_normalizer import from_bytes
 
     # Its own `best()` weighs how odd each reading looks, and at times prefers Windows-1252 to valid UTF-8.
     readings = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=math.inf)
     text = min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default=None)
-    if text is None or (text.encoding == "cp1252" and text.chaos > MAX_MESS):
+    return None if text is None or (text.encoding == "cp1252" and text.chaos > MAX_MESS) else text
+
+
+def encoding_of(start: bytes) -> str | None:
+    """Of a file that is too large to read at once, judged by its start."""
+    return None if (text := _reading(start)) is None else text.encoding
+
+
+def as_text(data: bytes, name: str) -> str:
+    """The text, with `\\n` at the end of lines. Messages call its file `name`."""
+    if (text := _reading(data)) is None:
         raise TuliError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")
 

@@ -23,6 +23,7 @@ class Photo:
     digest: bytes
     source: Path | Image.Image = field(compare=False, repr=False)
     box: Box | None = None
+    is_mirrored: bool = False
 
     @classmethod
     def from_path(cls, path: PathLike) -> "Photo":
@@ -36,12 +37,17 @@ class Photo:
     def cropped(self, box: Box) -> Self:
         return replace(self, digest=digest_of(self.digest + b"%d %d %d %d" % box), box=box)
 
+    def mirrored(self) -> Self:
+        return replace(self, digest=digest_of(self.digest + b"mirrored"), is_mirrored=not self.is_mirrored)
+
     def open(self, at_least: int | None = None) -> Image.Image:
         """Upright RGB. With `at_least`, a large photo may come smaller, with both sides that long or longer."""
         if isinstance(self.source, Image.Image):
-            return decode(self.source.copy(), at_least, self.box)
-        with opened(self.source, self.name) as image:
-            return decode(image, at_least, self.box)
+            image = decode(self.source.copy(), at_least, self.box)
+        else:
+            with opened(self.source, self.name) as file:
+                image = decode(file, at_least, self.box)
+        return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self.is_mirrored else image
 
 
 def find_photos(paths: Iterable[PathLike]) -> list[Photo]:

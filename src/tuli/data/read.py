@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Unpack
 
 from tuli.data.copies import find_originals, look_at
-from tuli.data.corpus import Corpus, Example, Problem, Split, Text
+from tuli.data.corpus import UNNAMED_LANGUAGE, Corpus, Example, Problem, Split, Text
 from tuli.data.decoding import numbered_lines
-from tuli.data.entries import Entry, NoCaptions
+from tuli.data.entries import CORRECTED, Entry, NoCaptions
 from tuli.data.options import Data, ReadOptions
 from tuli.data.photo import Photo, PhotoError, identify
 from tuli.data.remarks import remarks_on
@@ -75,7 +75,10 @@ def read_references(data: Data, **options: Unpack[ReadOptions]) -> list[Referenc
     references = []
     for group in grouped.values():
         splits = [entry.split for entry, _ in group if entry.split]
-        captions = tuple(Text(entry.caption, language) for entry, language in group)
+        texts = [(entry.decision, Text(entry.caption, entry.language or language)) for entry, language in group]
+        captions = _reviewed(
+            tuple(text for decision, text in texts if not decision), [each for each in texts if each[0]]
+        )
         first, split = group[0][0], strictest(*splits) if splits else None
         references.append(Reference(first.name, captions, split, (first.photo or first).name, first.key))
     return references
@@ -140,7 +143,9 @@ def _claims(one: Set, asked: Shares | None, problems: list[Problem]) -> Iterator
         problems.append(Problem("split-ignored", one.site.name, "gives its own splits, so --split changes nothing"))
     placed = {file for file, split in grouped if split}
     for ((file, split), entries), photo in zip(grouped.items(), identify([file for file, _ in grouped]), strict=True):
-        if split is None and "train" in given and file not in placed:
+        if not (split or asked) and all(entry.decision for entry in entries):
+            yield _Claim(one.site, photo, None, Shares.only("train"), entries)  # a review is made to be learnt from
+        elif split is None and "train" in given and file not in placed:
             problems.append(Problem("no-split", entries[0].where, f"{entries[0].name} is in none of the given splits"))
         else:
             shares = rest if split in (None, "train") else Shares.only(split)
@@ -194,11 +199,27 @@ def _copy_problems(family: list[_Claim], split: Split) -> Iterator[Problem]:
 
 def _examples(claims: list[_Claim], splits: dict[bytes, Split]) -> list[Example]:
     examples: dict[bytes, Example] = {}
+    reviews: dict[bytes, list[tuple[str, Text]]] = defaultdict(list)
     for claim in claims:
         photo, box = claim.photo, claim.entries[0].box
         photo = photo.cropped(box) if box else photo
         known = examples.get(photo.digest) or Example(photo, (), splits[claim.photo.digest])
         old = set(known.captions)  # a copy of a photo often brings a copy of its captions
-        new = [text for entry in claim.entries if (text := Text(entry.caption, claim.site.language)) not in old]
+        texts = [(entry, Text(entry.caption, entry.language or claim.site.language)) for entry in claim.entries]
+        new = [text for entry, text in texts if not entry.decision and text not in old]
+        reviews[photo.digest] += [(entry.decision, text) for entry, text in texts if entry.decision]
         examples[photo.digest] = Example(known.photo, (*known.captions, *new), known.split)
-    return list(examples.values())
+    return [
+        replace(example, captions=_reviewed(example.captions, reviews[digest])) if reviews[digest] else example
+        for digest, example in examples.items()
+    ]
+
+
+def _reviewed(captions: tuple[Text, ...], decisions: list[tuple[str, Text]]) -> tuple[Text, ...]:
+    """The last decision in each language counts. A correction takes the place of that language's older captions."""
+    for decision, text in {text.language: (decision, text) for decision, text in decisions}.values():
+        if decision == CORRECTED:
+            others = (each for each in captions if UNNAMED_LANGUAGE not in (each.language, text.language))
+            captions = tuple(each for each in others if each.language.lower() != text.language.lower())
+        captions += () if text in captions else (text,)
+    return captions

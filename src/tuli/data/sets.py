@@ -10,6 +10,7 @@ from itertools import combinations
 
 from tuli.data.corpus import Problem, Split
 from tuli.data.decoding import numbered_lines
+from tuli.data.drafts import set_drafts_aside
 from tuli.data.entries import Entry, Source
 from tuli.data.readers import choice_for, embedded, find_sources
 from tuli.data.sites import Site
@@ -38,14 +39,15 @@ class Set:
 
 def read_set(site: Site, open_photos: bool = True) -> Set:
     sources, problems = find_sources(site)
+    problems += set_drafts_aside(sources, site)
     for source in sources:
         source.problems += _find_photos(source, site)
     if open_photos and not (site.file or site.choice or sources[0].part == embedded.PART):
-        named = {entry.photo for source in sources for entry in source.entries}
+        named = {entry.photo for source in sources if not source.is_review for entry in source.entries}
         sources += embedded.read([file for file in site.photos.photos if file not in named])
     # Any table of names and descriptions looks like captions, until none of its names turns out to be a photo.
     sources = [source for source in sources if _is_about_photos(source)] or sources
-    _refuse_rivals(sources, site)
+    _refuse_rivals([source for source in sources if not source.is_review], site)
     problems += [problem for source in sources for problem in source.problems] + _give_splits(sources, site)
     entries = []
     for entry in (entry for source in sources for entry in source.entries):

@@ -18,6 +18,7 @@ HEADINGS = {
     "empty-caption": "Empty captions, which are skipped",
     "garbled-caption": "Garbled captions, which are skipped",
     "oversized-caption": "Captions that are too long to use, and are skipped",
+    "unedited-draft": "Captions that tuli wrote and no one has changed, which are skipped",
     "uncaptioned-photo": "Photos with no caption; `tuli caption MODEL --missing-from DATA` captions them",
     "no-split": "Photos in no split, which are left out",
     "leak": "Photos in two splits, which are kept out of training",

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.optim import AdamW
 
+from tuli import team
 from tuli.embedding.terms import Bags, TextEncoder, learn_terms
 from tuli.layers.dropout import dropout
 from tuli.layers.losses import contrastive_loss
@@ -17,7 +18,6 @@ from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly
 from tuli.training.part import LEARNT, Material, Part
 from tuli.training.stage import Stage, Terms, Turns
-from tuli.vision.colours import COLOURS
 from tuli.vision.features import Seen
 
 
@@ -33,15 +33,15 @@ class EmbeddingSettings:
     sharpness: float = 16.0  # the inverse of the softmax's temperature
     dropout: float = 0.15
     term_dropout: float = 0.15
-    feature_width: int = field(default=0, metadata=LEARNT)
+    inputs: int = field(default=0, metadata=LEARNT)  # the width of a photo's summary
 
 
 def summary(seen: Seen) -> Tensor:
     """One vector a photo: its whole, the mean of its parts, the mean of its middle, and its colours."""
     grid = round((seen.tokens.shape[1] - 1) ** 0.5)
     parts, middle = seen.tokens[:, 1:].unflatten(1, (grid, grid)), slice(grid // 4, grid - grid // 4)
-    views = torch.stack([seen.tokens[:, 0], parts.mean((1, 2)), parts[:, middle, middle].mean((1, 2))], 1)
-    return torch.cat([F.layer_norm(views, views.shape[-1:]).flatten(1), seen.colours / 2], 1)
+    views = seen.whole, parts.mean((1, 2)), parts[:, middle, middle].mean((1, 2))
+    return torch.cat([*(F.layer_norm(view, view.shape[-1:]) for view in views), seen.colours / 2], 1)
 
 
 class PhotoEncoder(nn.Module):
@@ -62,12 +62,12 @@ class Embedding(Part):
     def __init__(self, settings: EmbeddingSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         self.text = TextEncoder(len(vocabulary), settings.width)
-        self.photo = PhotoEncoder(3 * settings.feature_width + COLOURS, settings.hidden, settings.width)
+        self.photo = PhotoEncoder(settings.inputs, settings.hidden, settings.width)
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
         vocabulary = learn_terms(caption.text for caption in material.train.captions)
-        return cls(EmbeddingSettings(feature_width=material.backbone.width, **chosen), vocabulary)
+        return cls(EmbeddingSettings(inputs=summary(material.train.features[:1]).shape[1], **chosen), vocabulary)
 
     def stages(self, material: Material) -> list[Stage]:
         return [LearnEmbedding(self, material)]
@@ -93,7 +93,8 @@ class LearnEmbedding(Stage):
     def prepare(self) -> Turns:
         train, validation, vocabulary = self.material.train, self.material.validation, self.embedding.vocabulary
         self.summaries = torch.cat([summary(seen).half() for seen in train.features.batches()])
-        self.embedding.photo.centre.copy_(self.summaries.mean(0, dtype=torch.float32))
+        if not self.embedding.photo.centre.any():  # one that is trained further keeps its own
+            self.embedding.photo.centre.copy_(self.summaries[evenly(len(train), 10_000)].float().mean(0))
         self.bags = Bags([caption.text for caption in train.captions], vocabulary)
         self.batches = Batches(np.ones(len(train)), self.settings.batch, self.material.seed)
         self.enough = max(self.settings.epochs * self.batches.per_epoch, 100)
@@ -109,7 +110,7 @@ class LearnEmbedding(Stage):
         return [[AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)]]
 
     def losses(self, step: int) -> Iterator[Terms]:
-        batch = self.batches[step]
+        batch = self.batches[step * team.size + team.rank]  # a whole one each: its other photos are the rivals
         owners = np.arange(len(batch)).repeat(self.CAPTIONS_A_PHOTO)
         texts = self.embedding.text(
             self.bags, self.material.train.pick_captions(batch[owners]), self.settings.term_dropout

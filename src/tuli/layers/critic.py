@@ -16,6 +16,14 @@ from tuli.vision.backbone import CHEAPEST
 from tuli.vision.hub import fetch
 from tuli.vision.plain import IMAGENET, timm_network
 
+SHIFT = 4  # pixels
+
+
+def shifted(*batches: Tensor) -> list[Tensor]:
+    """All moved alike, so that a critic cannot learn where on its grid a painter's flaws lie."""
+    left, top = torch.randint(-SHIFT, SHIFT + 1, (2,)).tolist()
+    return [F.pad(pictures, (left, -left, top, -top), "reflect") for pictures in batches]
+
 
 class Views(nn.Module):
     """A picture, and its standardised maps from the first three stages of ResNet-18."""
@@ -70,8 +78,11 @@ class Head(nn.Module):
         self.body = nn.Sequential(*layers, spectral_norm(last), nn.LeakyReLU(0.2))
         self.direction = nn.Linear(condition, width)
 
-    def forward(self, view: Tensor, condition: Tensor) -> Tensor:
-        patches = self.body(view).permute(0, 2, 3, 1).flatten(1, 2)
+    def forward(self, view: Tensor) -> Tensor:
+        """(pictures, patches, width)."""
+        return self.body(view).permute(0, 2, 3, 1).flatten(1, 2)
+
+    def scores(self, patches: Tensor, condition: Tensor) -> Tensor:
         return (patches * self.direction(condition)[:, None]).sum(2).float() / patches.shape[2] ** 0.5
 
 
@@ -79,17 +90,21 @@ class Critic(nn.Module):
     def __init__(self, condition: int) -> None:
         super().__init__()
         shapes = zip(Views.CHANNELS, (32, 64, 96, 192), (3, 1, 1, 0), strict=True)
-        self.heads = nn.ModuleList(Head(*shape, condition) for shape in shapes)
+        self._heads = [Head(*shape, condition) for shape in shapes]
+        self.heads = nn.ModuleList(self._heads)
         channels_last(self)
 
-    def own_loss(self, drawn: Sequence[Tensor], real: Sequence[Tensor], condition: Tensor) -> Tensor:
-        """The hinge loss, with which the critic learns."""
-        both = [torch.cat([fake.detach(), true]) for fake, true in zip(drawn, real, strict=True)]
-        pairs = (scores.chunk(2) for scores in self(both, condition.detach().repeat(2, 1)))
-        return torch.stack([F.relu(1 + fake).mean() + F.relu(1 - true).mean() for fake, true in pairs]).sum()
+    def own_loss(
+        self, drawn: Sequence[Tensor], real: Sequence[Tensor], condition: Tensor, wrong: Tensor | None = None
+    ) -> Tensor:
+        """The hinge loss, with which the critic learns. It may also learn to refuse photos with `wrong` conditions."""
+        losses = []
+        for head, fake, true in zip(self._heads, drawn, real, strict=True):
+            ours, theirs = head(torch.cat([fake.detach(), true])).chunk(2)
+            refused = [head.scores(ours, condition), *([] if wrong is None else [head.scores(theirs, wrong)])]
+            losses.append(F.relu(1 - head.scores(theirs, condition)).mean() + F.relu(1 + torch.cat(refused)).mean())
+        return torch.stack(losses).sum()
 
     def painter_loss(self, drawn: Sequence[Tensor], condition: Tensor) -> Tensor:
-        return -torch.stack([scores.mean() for scores in self(drawn, condition)]).sum()
-
-    def forward(self, views: Sequence[Tensor], condition: Tensor) -> list[Tensor]:
-        return [head(view, condition) for head, view in zip(self.heads, views, strict=True)]
+        pairs = zip(self._heads, drawn, strict=True)
+        return -torch.stack([head.scores(head(view), condition).mean() for head, view in pairs]).sum()

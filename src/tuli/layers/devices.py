@@ -1,5 +1,6 @@
 """Choosing a device, and the precision that it is fastest in."""
 
+import time
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
@@ -28,6 +29,17 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def speed(device: torch.device) -> float:
+    """GFLOP a second in large products. Whole networks reach about three quarters of it."""
+    side = 768 if device.type == "cpu" else 4096
+    matrix, times = torch.ones(side, side, device=device, dtype=fast_dtype(device)), []
+    for _ in range(5):
+        began = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        times.append(time.perf_counter() - began)
+    return 2 * side**3 / min(times) / 1e9
 
 
 def channels_last(network: Any) -> None:

@@ -17,9 +17,7 @@ PHOTOS_TO_CHOOSE_BY = 1000
 
 def nearest_photos(photos: Features, training: Features) -> list[int]:
     """For each photo, the training photo that the backbone finds most like it as a whole."""
-    ours, theirs = (
-        torch.cat([F.normalize(seen.tokens[:, 0]) for seen in each.batches()]) for each in (photos, training)
-    )
+    ours, theirs = (torch.cat([F.normalize(seen.whole) for seen in each.batches()]) for each in (photos, training))
     return torch.cat([(rows @ theirs.T).argmax(1) for rows in ours.split(256)]).tolist()
 
 

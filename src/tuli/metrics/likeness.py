@@ -24,7 +24,8 @@ class Neighbours(NamedTuple):
 
 def thumbnails(pixels: np.ndarray | Sequence[Image]) -> Tensor:
     """uint8 (pictures, side, side, 3) -> (pictures, 3, SIDE, SIDE), around 0."""
-    return F.adaptive_avg_pool2d(torch.from_numpy(np.asarray(pixels)).permute(0, 3, 1, 2).float(), SIDE) / 127.5 - 1
+    batches = (torch.from_numpy(np.array(pixels[start : start + 64])) for start in range(0, len(pixels), 64))
+    return torch.cat([F.adaptive_avg_pool2d(each.permute(0, 3, 1, 2).float(), SIDE) for each in batches]) / 127.5 - 1
 
 
 def neighbours(pictures: Tensor, training: Iterable[Tensor]) -> Neighbours:

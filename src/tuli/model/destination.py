@@ -1,61 +1,98 @@
-"""Putting a new model in place without harming what is there."""
+"""Putting a new model in place without harming what is there.
+
+A run builds its model in `run/unfinished`, and writes that model's config.json last. From that moment `load` opens
+the new model there, until all of it has been copied into place. So the folder always opens as one model or the other.
+"""
 
 import contextlib
+import hashlib
+import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from tuli.errors import TuliError
-from tuli.files import read_json, write_json
-from tuli.model.folder import CONFIG, REPORT, RUN, holds_model
+from tuli.files import cache_folder, copy_file, read_json, write_json
+from tuli.model.folder import BACKBONE, CONFIG, REPORT, RUN, UNFINISHED, holds_model
 from tuli.model.kinds import TABLES
 
 WRITTEN = Path(RUN, "files.json")  # the files that tuli wrote, which alone it may ever replace or delete
+CHECKPOINTS = "checkpoints"
 
 
-def check_destination(folder: Path, overwrite: bool) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise TuliError(f"{folder} is a file. A model needs a folder: choose another -o.")
-    if holds_model(folder):
-        if not overwrite:
-            raise TuliError(f"{folder} already holds a model. Choose another -o, or replace it with --overwrite.")
-    elif taken := [name for name in (CONFIG, REPORT, RUN, *TABLES) if (folder / name).exists()]:
-        raise TuliError(f"{folder} is not a model, yet holds {taken[0]}, a name that one needs. Choose another -o.")
+class Destination:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.scratch = folder, folder / UNFINISHED
+        self._is_new = not folder.exists()
 
+    @contextlib.contextmanager
+    def held(self) -> Iterator[None]:
+        """Keeps this machine's other runs out, and completes what a killed one was putting in place."""
+        if self.folder.exists() and not self.folder.is_dir():
+            raise TuliError(f"{self.folder} is a file. A model needs a folder: choose another -o.")
+        # Not in the folder itself, since network drives often cannot lock.
+        name = hashlib.sha1(os.fsencode(self.folder.resolve())).hexdigest()
+        lock = FileLock(cache_folder() / "locks" / name, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise TuliError(f"Another run is writing {self.folder}. Wait for it, or choose another -o.") from None
+        try:
+            if holds_model(self.scratch):
+                self.install()
+            yield
+        finally:
+            lock.release()
 
-@contextlib.contextmanager
-def building(folder: Path, overwrite: bool) -> Iterator[Path]:
-    """Yields a scratch folder, whose files move into `folder` only once all of them are written."""
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".training-", dir=folder))
-    try:
-        yield scratch
-    except BaseException:
-        shutil.rmtree(scratch)
-        if is_new:
+    def require_free(self, overwrite: bool) -> None:
+        if holds_model(self.folder):
+            if not overwrite:
+                raise TuliError(
+                    f"{self.folder} already holds a model. Choose another -o, or replace it with --overwrite."
+                )
+            return
+        taken = [name for name in (CONFIG, REPORT, BACKBONE, *TABLES) if (self.folder / name).exists()]
+        taken += [RUN for path in self.folder.glob(f"{RUN}/*") if path != self.scratch]
+        if taken:
+            raise TuliError(
+                f"{self.folder} is not a model, yet holds {taken[0]}, a name that one needs. Choose another -o."
+            )
+
+    def discard(self) -> None:
+        """Removes the unfinished run, and the folders that only it needed."""
+        if not self.scratch.resolve().is_relative_to(self.folder.resolve()):
+            raise TuliError(f"{self.scratch} is a link to somewhere else. Remove it, or choose another -o.")
+        (self.scratch / CONFIG).unlink(missing_ok=True)
+        # The plan goes next, in one step with the rest of the record: no half of a run is ever resumed.
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(self.scratch / "discarded", ignore_errors=True)
+            (self.scratch / RUN).rename(self.scratch / "discarded")
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        for folder in (self.scratch.parent, *[self.folder] * self._is_new):
             with contextlib.suppress(OSError):
                 folder.rmdir()
-        raise
-    try:
-        check_destination(folder, overwrite)  # another run may have finished meanwhile
-    except TuliError as error:
-        raise TuliError(f"{error} The new model is in {scratch}.") from None
-    _install(scratch, folder)
 
-
-def _install(scratch: Path, folder: Path) -> None:
-    new = {path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()} | {WRITTEN}
-    listed = set(map(Path, read_json(folder / WRITTEN))) if (folder / WRITTEN).exists() else set()
-    # Only files that are really below the folder: the list may have come from a stranger.
-    outdated = [path for path in folder.rglob("*") if path.relative_to(folder) in listed - new and path.is_file()]
-    write_json(scratch / WRITTEN, sorted(name.as_posix() for name in new))
-    for name in sorted(new, key=lambda name: name == Path(CONFIG)):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch / name).replace(folder / name)
-    for path in outdated:
-        path.unlink()
-        with contextlib.suppress(OSError):
-            path.parent.rmdir()
-    shutil.rmtree(scratch)
+    def install(self) -> None:
+        """Can be cut off at any point, and done again."""
+        folder, scratch = self.folder, self.scratch
+        if not scratch.resolve().is_relative_to(folder.resolve()):
+            raise TuliError(f"{scratch} is a link to somewhere else. Remove it, or choose another -o.")
+        shutil.rmtree(scratch / CHECKPOINTS, ignore_errors=True)
+        new = {path.relative_to(scratch) for path in scratch.rglob("[!.]*") if path.is_file()} - {WRITTEN}
+        old = set(map(Path, read_json(folder / WRITTEN))) if (folder / WRITTEN).exists() else set()
+        # Only files that are really below the folder: the list, and links, may have come from a stranger.
+        for path in [path for path in folder.rglob("*") if path.relative_to(folder) in old - new and path.is_file()]:
+            if path.parent.resolve().is_relative_to(folder.resolve()) and not path.is_relative_to(scratch):
+                path.unlink()
+                with contextlib.suppress(OSError):
+                    path.parent.rmdir()
+        for name in new:
+            for parent in reversed(name.parents[:-1]):
+                if (folder / parent).is_symlink():
+                    (folder / parent).unlink()
+        write_json(folder / WRITTEN, sorted(name.as_posix() for name in new))
+        for name in sorted(new, key=lambda name: name == Path(CONFIG)):
+            copy_file(scratch / name, folder / name)
+        self.discard()

@@ -1,7 +1,7 @@
 """The class that a part's name stands for, and the settings that a user may choose for it."""
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import Field, fields
 from typing import Any
 
 from tuli.captioners import CAPTIONERS
@@ -17,6 +17,7 @@ TABLES: dict[str, Mapping[str, type[Part]]] = {
     "painter": PAINTERS,
 }
 OWN = "own:"  # before the name of a user's own class
+_TRUTHS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
 Kind = str | type[Part] | None
 
@@ -29,19 +30,19 @@ def class_of(role: str, kind: Kind) -> type[Part] | None:
     return TABLES[role].get(kind.lower())
 
 
-def name_of(role: str, part: Part) -> str:
-    names = {cls: name for name, cls in TABLES[role].items()}
-    return names.get(type(part), OWN + type(part).__qualname__)
+def name_of(role: str, cls: type[Part] | None) -> str:
+    names = {each: name for name, each in TABLES[role].items()}
+    return names.get(cls, OWN + cls.__qualname__) if cls else "none"
 
 
-def choosable(cls: type[Part]) -> dict[str, Any]:
-    """The settings that are not learnt from the data, with their defaults."""
-    return {each.name: each.default for each in fields(cls.Settings) if not each.metadata.get("learnt")}
+def choosable(cls: type[Part]) -> dict[str, Field[Any]]:
+    """The settings that are not learnt from the data."""
+    return {each.name: each for each in fields(cls.Settings) if not each.metadata.get("learnt")}
 
 
 def chosen_settings(classes: Mapping[str, type[Part]], given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """{"painter.width": "32"} -> {"painter": {"width": 32}}, for every role."""
-    known = {f"{role}.{key}": default for role, cls in classes.items() for key, default in choosable(cls).items()}
+    known = {f"{role}.{key}": field for role, cls in classes.items() for key, field in choosable(cls).items()}
     chosen: dict[str, dict[str, Any]] = {role: {} for role in classes}
     for name, value in given.items():
         if name not in known:
@@ -51,9 +52,17 @@ def chosen_settings(classes: Mapping[str, type[Part]], given: Mapping[str, Any])
     return chosen
 
 
-def _like(default: Any, name: str, value: Any) -> Any:
-    if isinstance(default, bool) or not isinstance(default, int | float):
-        return str(value).lower() in ("true", "yes", "1") if isinstance(default, bool) else value
+def _like(field: Field[Any], name: str, value: Any) -> Any:
+    default, word = field.default, str(value).strip().lower()
+    if isinstance(default, bool) or "choices" in field.metadata:
+        choices = _TRUTHS if isinstance(default, bool) else {each: each for each in field.metadata["choices"]}
+        if word not in choices:
+            raise TuliError(
+                f"{name} must be {' or '.join(list(choices)[:2] if choices is _TRUTHS else choices)}, not {value!r}."
+            )
+        return choices[word]
+    if not isinstance(default, int | float):
+        return value
     try:
         number = type(default)(str(value))
     except ValueError:

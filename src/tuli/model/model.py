@@ -1,6 +1,7 @@
 """A trained model: it captions, draws and searches."""
 
 import hashlib
+import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,23 +13,25 @@ from typing import Any, NamedTuple, overload
 import torch
 from PIL.Image import Image
 
-from tuli.captioners.base import DEFAULT_BEAM, Captioner
+from tuli import team
+from tuli.captioners.base import Captioner
 from tuli.data.photo import Photo, find_photos
 from tuli.embedding import Embedding
-from tuli.embedding.terms import require_known_word
+from tuli.embedding.terms import require_known_word, unknown_words
 from tuli.errors import TuliError
 from tuli.files import PathLike
 from tuli.model.choice import choose_captions
 from tuli.model.confidence import Confidence
 from tuli.model.index import Index, Match, Picture, as_photo
 from tuli.painters.base import Painter
-from tuli.progress import say, track
-from tuli.text.words import words
+from tuli.progress import say, task, track
+from tuli.training.part import Part
 from tuli.vision.backbone import Backbone
 from tuli.vision.features import Extractor, Features
 
 WIDEST_BEAM = 64
 SEEDS = 2**32
+PHOTOS_AT_ONCE = 128  # for each process
 Paths = PathLike | Iterable[PathLike]
 
 
@@ -55,19 +58,27 @@ class Model:
         verbs = ["caption"] * bool(self.captioner) + ["draw"] * bool(self.painter) + ["search"]
         return f"<tuli.Model {str(self.folder)!r}: {', '.join(verbs)}>"
 
+    @property
+    def parts(self) -> dict[str, Part]:
+        """By role, in the order in which they are trained."""
+        parts = {"embedding": self.embedding, "captioner": self.captioner, "painter": self.painter}
+        return {role: part for role, part in parts.items() if part is not None}
+
     @cached_property
     def extractor(self) -> Extractor:
         return Extractor(self.backbone, self.embedding.device)
 
     @overload
     def caption(  # type: ignore[overload-overlap]  # a str is a path, though it is iterable too
-        self, photos: Picture, *, language: str | None = ..., beam: int = ...
+        self, photos: Picture, *, language: str | None = ..., beam: int | None = ...
     ) -> Caption: ...
     @overload
-    def caption(self, photos: Iterable[Picture], *, language: str | None = ..., beam: int = ...) -> list[Caption]: ...
+    def caption(
+        self, photos: Iterable[Picture], *, language: str | None = ..., beam: int | None = ...
+    ) -> list[Caption]: ...
 
     def caption(
-        self, photos: Picture | Iterable[Picture], *, language: str | None = None, beam: int = DEFAULT_BEAM
+        self, photos: Picture | Iterable[Picture], *, language: str | None = None, beam: int | None = None
     ) -> Caption | list[Caption]:
         """The caption of a file or PIL image, or a list for a list. For folders, see `caption_files`."""
         if isinstance(photos, str | OsPath) and Path(photos).is_dir():
@@ -79,7 +90,7 @@ class Model:
         return list(self.caption_features(features, language=language, beam=beam))
 
     def caption_files(
-        self, paths: Paths, *, language: str | None = None, beam: int = DEFAULT_BEAM
+        self, paths: Paths, *, language: str | None = None, beam: int | None = None
     ) -> Iterator[tuple[str, Caption]]:
         """The path and caption of each photo in files or folders. One that cannot be read is named and skipped."""
         return (
@@ -87,32 +98,40 @@ class Model:
         )
 
     def caption_photos(
-        self, photos: Sequence[Photo], *, language: str | None = None, beam: int = DEFAULT_BEAM
+        self, photos: Sequence[Photo], *, language: str | None = None, beam: int | None = None
     ) -> Iterator[tuple[Photo, Caption]]:
         """Results come a batch at a time, so that a long job shows and keeps its work as it goes."""
         self.check_captioning(language, beam)
 
         def results() -> Iterator[tuple[Photo, Caption]]:
-            for features in self.extractor.stream(photos, "Captioning"):
-                yield from zip(
-                    features.photos, self.caption_features(features, language=language, beam=beam), strict=True
-                )
+            with task("Captioning") as show:
+                for start in range(0, len(photos), size := PHOTOS_AT_ONCE * team.size):
+                    batch = photos[start : start + size]
+                    features = self.extractor.features(team.share(batch), skip_unreadable=True, quiet=True)
+                    captions = self.caption_features(features, language=language, beam=beam)
+                    ours = dict(zip((photo.name for photo in features.photos), captions, strict=True))
+                    found = {
+                        k: v for each in team.gathered(json.dumps(ours).encode()) for k, v in json.loads(each).items()
+                    }
+                    yield from ((photo, Caption(*found[photo.name])) for photo in batch if photo.name in found)
+                    show((start + len(batch)) / len(photos))
 
         return results()
 
     @torch.no_grad()
     def caption_features(
-        self, features: Features, *, language: str | None = None, beam: int = DEFAULT_BEAM
+        self, features: Features, *, language: str | None = None, beam: int | None = None
     ) -> Iterator[Caption]:
-        captioner, language = self.check_captioning(language, beam)
+        captioner, language, beam = self.check_captioning(language, beam)
         for seen in features.batches(max(256 // beam, 1)):
             texts, signals = choose_captions(captioner, self.embedding, seen, language, beam)
             yield from map(Caption, texts, self.confidence(signals, language).tolist())
 
-    def check_captioning(self, language: str | None, beam: int = DEFAULT_BEAM) -> tuple[Captioner, str]:
-        """The captioner and the language that is meant, which by default is the first."""
+    def check_captioning(self, language: str | None, beam: int | None = None) -> tuple[Captioner, str, int]:
+        """The captioner, and the language and beam that are meant: by default the first, and the captioner's own."""
         if self.captioner is None:
             raise TuliError(f"{self.folder} cannot caption: it was trained with --captioner none.")
+        beam = self.captioner.beam if beam is None else beam
         if not 1 <= beam <= WIDEST_BEAM:
             raise TuliError(f"--beam must be from 1 to {WIDEST_BEAM}, not {beam}.")
         known = {each.lower(): each for each in self.languages}
@@ -121,7 +140,7 @@ class Model:
                 f"{self.folder} has no language named {language!r}; it has: {', '.join(self.languages)}. "
                 "Languages are named in training, as in `tuli train en=DATA bn=DATA`."
             )
-        return self.captioner, self.languages[0] if language is None else known[language.lower()]
+        return self.captioner, self.languages[0] if language is None else known[language.lower()], beam
 
     def draw(
         self, prompts: str | Iterable[str], n: int = 1, *, seed: int | None = None, guidance: float | None = None
@@ -133,20 +152,30 @@ class Model:
         self, prompts: str | Iterable[str], n: int = 1, *, seed: int | None = None, guidance: float | None = None
     ) -> Iterator[Image]:
         """Like `draw`, one picture at a time. Every prompt is checked before the first is drawn."""
-        if self.painter is None:
-            raise TuliError(f"{self.folder} cannot draw: it was trained with --painter none.")
         if n < 1:
             raise TuliError(f"n must be 1 or more, not {n}.")
+        prompts = [prompts] if isinstance(prompts, str) else list(prompts)
+        drawn = _pictures(self.check_drawing(prompts, seed), prompts, n, _or_any(seed), guidance)
+        return track(drawn, "Drawing", len(prompts) * n)
+
+    def blend(
+        self, first: str, last: str, n: int = 8, *, seed: int | None = None, guidance: float | None = None
+    ) -> list[Image]:
+        """`n` pictures from the same noise, whose text goes in even steps from one prompt to the other."""
+        if n < 2:
+            raise TuliError(f"n must be 2 or more, not {n}.")
+        return self.check_drawing([first, last], seed).blend(first, last, n, _or_any(seed), guidance)
+
+    def check_drawing(self, prompts: Sequence[str], seed: int | None = None) -> Painter:
+        if self.painter is None:
+            raise TuliError(f"{self.folder} cannot draw: it was trained with --painter none.")
         if seed is not None and not 0 <= seed < SEEDS:
             raise TuliError(f"--seed must be from 0 to {SEEDS - 1}, not {seed}.")
-        prompts = [prompts] if isinstance(prompts, str) else list(prompts)
         for prompt in prompts:
             require_known_word(prompt, self.painter.vocabulary)
-        unknown = dict.fromkeys(word for each in prompts for word in words(each) if word not in self.painter.vocabulary)
-        if unknown:
-            say(f"Words that the model does not know: {', '.join(list(unknown)[:12])}{', …' * (len(unknown) > 12)}")
-        drawn = _pictures(self.painter, prompts, n, secrets.randbelow(SEEDS) if seed is None else seed, guidance)
-        return track(drawn, "Drawing", len(prompts) * n)
+        if unknown := unknown_words(" ".join(prompts), self.painter.vocabulary):
+            say(f"Words that the model does not know: {', '.join(unknown[:12])}{', …' * (len(unknown) > 12)}")
+        return self.painter
 
     def index(self, paths: Paths) -> Index:
         """The photos in files or folders, ready for many searches."""
@@ -164,7 +193,10 @@ def photos_in(paths: Paths) -> list[Photo]:
     return photos
 
 
-@torch.no_grad()
+def _or_any(seed: int | None) -> int:
+    return secrets.randbelow(SEEDS) if seed is None else seed
+
+
 def _pictures(painter: Painter, prompts: list[str], n: int, seed: int, guidance: float | None) -> Iterator[Image]:
     for start in range(0, len(prompts) * n, 64):
         numbers = range(start, min(start + 64, len(prompts) * n))

@@ -19,12 +19,15 @@ class Sketches:
     pictures: list[Image.Image]
     training: Sequence[Photo]
     neighbours: Neighbours
+    real: Sequence[Photo] = ()  # the photo that each prompt was written for
 
     @classmethod
-    def of(cls, prompts: list[str], pictures: list[Image.Image], training: Sequence[Photo]) -> Self:
-        pixels = squares(training, pictures[0].width)
+    def of(
+        cls, prompts: list[str], pictures: list[Image.Image], training: Sequence[Photo], real: Sequence[Photo] = ()
+    ) -> Self:
+        pixels = squares(training, 64)
         batches = (thumbnails(pixels[start : start + BATCH]) for start in range(0, len(pixels), BATCH))
-        return cls(prompts, pictures, training, neighbours(thumbnails(pictures), batches))
+        return cls(prompts, pictures, training, neighbours(thumbnails(pictures), batches), real)
 
     def nearest(self, number: int) -> Photo:
         return self.training[self.neighbours.nearest[number]]

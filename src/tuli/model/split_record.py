@@ -2,16 +2,24 @@
 
 from pathlib import Path
 
-from tuli.data.corpus import SPLITS, Corpus, Split
-from tuli.files import read_json, write_json
+from tuli.data.corpus import SPLITS, Corpus
+from tuli.files import read_json
 
 FILE = "split.json"
+EARLIER = "earlier"  # the photos of the models that this one was trained on from
+Record = dict[str, dict[str, str]]  # by split: each photo's path by its digest
 
 
-def write_split(run: Path, corpus: Corpus) -> None:
-    write_json(run / FILE, {name: {e.photo.digest.hex(): e.photo.name for e in corpus.split(name)} for name in SPLITS})
+def record_of(corpus: Corpus, earlier: dict[str, str]) -> Record:
+    splits: Record = {
+        name: {each.photo.digest.hex(): each.photo.name for each in corpus.split(name)} for name in SPLITS
+    }
+    return splits | {EARLIER: earlier}
 
 
-def read_split(run: Path, name: Split) -> dict[bytes, str]:
-    """Each photo's path by its digest."""
-    return {bytes.fromhex(digest): path for digest, path in read_json(run / FILE)[name].items()}
+def known_photos(run: Path) -> dict[str, str] | None:
+    """Those that the model has learnt from, or chosen its weights by. None if it has no record."""
+    if not (run / FILE).exists():
+        return None
+    record = read_json(run / FILE)
+    return record[EARLIER] | record["train"] | record["validation"]

@@ -1,14 +1,14 @@
 """A captioner's captions for held-out photos, beside the ones that people wrote."""
 
 import math
-import time
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
 
-from tuli.captioners.base import DEFAULT_BEAM, Captioner
+from tuli import clock
+from tuli.captioners.base import Captioner
 from tuli.data.corpus import Example
 from tuli.embedding import Embedding
 from tuli.metrics.captions import Comparison
@@ -44,16 +44,16 @@ def try_captioner(
     captioner: Captioner, embedding: Embedding, sample: Sample, language: str, spoken: str, seconds: float = math.inf
 ) -> Trial | None:
     """Captions the photos that have references in `language`, which the model calls `spoken`, while time lasts."""
-    deadline = time.monotonic() + seconds
+    deadline = clock.now() + seconds
     numbers = [number for number, example in enumerate(sample.examples) if example.texts(language)]
     texts, found = [], []
     starts = range(0, len(numbers), BATCH)
     for start in track(starts, "Trying the captioner", len(starts)):
         seen = sample.features[numbers[start : start + BATCH]]
-        chosen = choose_captions(captioner, embedding, seen, spoken, DEFAULT_BEAM)
+        chosen = choose_captions(captioner, embedding, seen, spoken, captioner.beam)
         texts += chosen.texts
         found.append(chosen.signals)
-        if time.monotonic() > deadline:
+        if clock.now() > deadline:
             break
     examples = [sample.examples[number] for number in numbers[: len(texts)]]
     references = [example.texts(language) for example in examples]

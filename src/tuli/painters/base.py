@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from PIL import Image
@@ -15,31 +15,12 @@ from tuli.training.part import Material, Part
 CHUNK = 8
 
 
-class Painter(Part):
-    """Its vocabulary holds every word that it knows, folded, and its settings have a `size` in pixels."""
+class Working(NamedTuple):
+    """One step on the way to a picture."""
 
-    sizes: ClassVar[tuple[int, ...]] = (64,)
-
-    @abstractmethod
-    def paint(self, prompts: Sequence[str], noise: "Noise", guidance: float | None) -> Tensor:
-        """(prompts, 3, size, size) from -1 to 1. All chance must come from `noise`."""
-
-    def draw(self, prompts: Sequence[str], seeds: Sequence[int], guidance: float | None = None) -> list[Image.Image]:
-        """A picture for each prompt, which depends on that prompt and its seed alone."""
-        pictures: list[Image.Image] = []
-        for start in range(0, len(prompts), CHUNK):
-            chunk = [min(number, len(prompts) - 1) for number in range(start, start + CHUNK)]
-            noise = Noise([seeds[number] for number in chunk], self.device)
-            painted = self.paint([prompts[number] for number in chunk], noise, guidance)
-            pixels = ((painted + 1) * 127.5).round().clamp(0, 255).byte().permute(0, 2, 3, 1).cpu().numpy()
-            pictures += map(Image.fromarray, pixels)
-        return pictures[: len(prompts)]
-
-    def preview(self, material: Material, count: int = CHUNK) -> list[tuple[str, Image.Image]]:
-        """The same few prompts and seeds each time, to watch the painter learn."""
-        sample = material.validation if len(material.validation) >= CHUNK else material.train
-        prompts = [sample.examples[index].captions[0].text for index in evenly(len(sample), count)]
-        return list(zip(prompts, self.draw(prompts, range(len(prompts))), strict=True))
+    title: str
+    pictures: dict[str, Tensor]  # each (3, side, side) from -1 to 1, by its label
+    attention: Sequence[tuple[str, float]] = ()  # each word of the prompt, with its share
 
 
 class Noise:
@@ -51,3 +32,61 @@ class Noise:
     def __call__(self, *shape: int) -> Tensor:
         """(pictures, *shape)."""
         return torch.stack([torch.randn(shape, generator=stream) for stream in self._streams]).to(self._device)
+
+
+class FreshNoise(Noise):
+    """For training, in which no picture is drawn twice."""
+
+    def __init__(self, pictures: int, device: torch.device) -> None:
+        self._pictures, self._device = pictures, device
+
+    def __call__(self, *shape: int) -> Tensor:
+        return torch.randn(self._pictures, *shape, device=self._device)
+
+
+class Painter(Part):
+    """Its vocabulary holds every word that it knows, folded, and its settings have a `size` in pixels."""
+
+    sizes: ClassVar[tuple[int, ...]] = (64,)
+
+    @abstractmethod
+    def read(self, prompt: str) -> Tensor:
+        """The prompt as a tensor, of the same shape for every prompt. A blend of two prompts lies between theirs."""
+
+    @abstractmethod
+    def paint(self, texts: Tensor, noise: Noise, guidance: float | None) -> Tensor:
+        """What `read` gave, stacked -> (pictures, 3, size, size) from -1 to 1. All chance must come from `noise`."""
+
+    def workings(self, prompt: str, seed: int) -> list[Working]:
+        """How that picture comes about, where there is something to show."""
+        return []
+
+    @torch.no_grad()
+    def draw(self, prompts: Sequence[str], seeds: Sequence[int], guidance: float | None = None) -> list[Image.Image]:
+        """A picture for each prompt, which depends on that prompt and its seed alone."""
+        texts = {prompt: self.read(prompt) for prompt in dict.fromkeys(prompts)}
+        return self._draw([texts[prompt] for prompt in prompts], seeds, guidance)
+
+    @torch.no_grad()
+    def blend(self, first: str, last: str, count: int, seed: int, guidance: float | None = None) -> list[Image.Image]:
+        start, end = self.read(first), self.read(last)
+        return self._draw([start.lerp(end, n / (count - 1)) for n in range(count)], [seed] * count, guidance)
+
+    def preview(self, material: Material, count: int = CHUNK) -> list[tuple[str, Image.Image]]:
+        """The same few prompts and seeds each time, to watch the painter learn."""
+        sample = material.validation if len(material.validation) >= CHUNK else material.train
+        prompts = [sample.examples[index].captions[0].text for index in evenly(len(sample), count)]
+        return list(zip(prompts, self.draw(prompts, range(len(prompts))), strict=True))
+
+    def _draw(self, texts: list[Tensor], seeds: Sequence[int], guidance: float | None) -> list[Image.Image]:
+        pictures: list[Image.Image] = []
+        for start in range(0, len(texts), CHUNK):
+            chunk = [min(number, len(texts) - 1) for number in range(start, start + CHUNK)]
+            noise = Noise([seeds[number] for number in chunk], self.device)
+            pictures += map(as_image, self.paint(torch.stack([texts[number] for number in chunk]), noise, guidance))
+        return pictures[: len(texts)]
+
+
+def as_image(picture: Tensor) -> Image.Image:
+    """(3, side, side) from -1 to 1."""
+    return Image.fromarray(((picture.float() + 1) * 127.5).round().clamp(0, 255).byte().permute(1, 2, 0).cpu().numpy())

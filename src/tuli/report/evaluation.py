@@ -1,8 +1,7 @@
 """What `eval` found, as text, JSON, a page, and the files that a thesis needs."""
 
-import csv
-import io
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from tuli.errors import TuliError
-from tuli.files import read_json, spreadsheet_text, write_json
+from tuli.files import as_bytes, csv_row, read_json, spreadsheet_text, write_json
 from tuli.metrics.measures import MEASURES
 from tuli.metrics.table import Table
 from tuli.progress import counted
 from tuli.report.findings import Findings, machine
-from tuli.report.pages import write_page
+from tuli.report.pages import render, write_page
 from tuli.report.plots import Plot, headline
 from tuli.text.words import slug
+from tuli.training.batches import evenly
 
 PAGE, RECORD, SCORES, LATEX, PHOTOS, PLOTS = (
     "report.html",
@@ -27,6 +27,7 @@ PAGE, RECORD, SCORES, LATEX, PHOTOS, PLOTS = (
     "photos.csv",
     "plots",
 )
+GALLERY_ROWS = 12
 _LATEX = {ord(mark): rf"\{mark}" for mark in "&%$#_{}"} | {
     ord(mark): rf"\text{name}{{}}"
     for mark, name in zip("\\~^<>|", ("backslash", "asciitilde", "asciicircum", "less", "greater", "bar"), strict=True)
@@ -70,6 +71,18 @@ class Evaluation:
         return list(map(headline, self.tables))
 
     @property
+    def galleries(self) -> Iterator[tuple[list[str], list[tuple[str, list[Any]]]]]:
+        """For each set of prompts: the painters' names, and rows of a prompt, its pictures and its real photo."""
+        alike = defaultdict(list)
+        for findings in self.models:
+            for sketches in findings.sketches:
+                alike[tuple(sketches.prompts)].append((findings.name, sketches))
+        for prompts, drawn in alike.items():
+            columns = [*(sketches.pictures for _, sketches in drawn), drawn[0][1].real]
+            rows = [(prompts[at], [column[at] for column in columns]) for at in evenly(len(prompts), GALLERY_ROWS)]
+            yield [name for name, _ in drawn], rows
+
+    @property
     def summary(self) -> str:
         left_out = f", leaving out {len(self.left_out):,} that a model has learnt from" if self.left_out else ""
         star = " A star marks a difference that is beyond chance." if len(self.models) > 1 else ""
@@ -78,7 +91,11 @@ class Evaluation:
     def __repr__(self) -> str:
         differing = [f"  {key}: {', '.join(map(str, values))}" for key, values in self.differing_settings.items()]
         settings = ["\n".join(["The models differ in:", *differing])] if differing else []
-        return "\n\n".join([*map(str, self.tables), *settings, self.summary])
+        remarks = [f"{each.name}: {remark}" for each in self.models for remark in each.remarks]
+        return "\n\n".join([*map(str, self.tables), *settings, *remarks, self.summary])
+
+    def _repr_html_(self) -> str:
+        return render("scores.html", evaluation=self, models=self.models, measures=MEASURES)
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -88,6 +105,7 @@ class Evaluation:
             "left_out_photos": self.left_out,
             "results": [record for table in self.tables for record in table.records()],
             "differing_settings": self.differing_settings,
+            "remarks": {each.name: each.remarks for each in self.models if each.remarks},
         }
 
     def write(self, folder: Path) -> Path:
@@ -128,10 +146,8 @@ class Evaluation:
 
 
 def _csv(rows: Iterable[list[Any]]) -> bytes:
-    text = io.StringIO()
-    for row in rows:
-        csv.writer(text).writerow(spreadsheet_text(cell) if isinstance(cell, str) else round(cell, 4) for cell in row)
-    return text.getvalue().encode("utf-8-sig", "backslashreplace")
+    cells = ((spreadsheet_text(cell) if isinstance(cell, str) else round(cell, 4) for cell in row) for row in rows)
+    return as_bytes("\ufeff" + "".join(map(csv_row, cells)))
 
 
 def _latex(table: Table) -> str:

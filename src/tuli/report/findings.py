@@ -3,7 +3,7 @@
 import platform
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +15,7 @@ from PIL import Image
 from tuli.data.corpus import UNNAMED_LANGUAGE
 from tuli.data.photo import Photo
 from tuli.files import cores
+from tuli.metrics.judge import JUDGE
 from tuli.model import Model
 from tuli.model.kinds import TABLES, choosable, name_of
 from tuli.model.sketches import Sketches
@@ -61,6 +62,20 @@ class Findings:
         return found + [verdicts.on_search(last["embedding"])] * bool(self.stages)
 
     @cached_property
+    def remarks(self) -> list[str]:
+        """What a reader of its scores must be told."""
+        remarks = [remark for part in self.model.parts.values() for remark in part.remarks()]
+        if self.model.painter and JUDGE.rpartition("/")[2].partition(".")[0] in self.model.backbone.name:
+            remarks.append("Its backbone is the network that judges pictures, so the judge took part in its training.")
+        for stage, lines in self.stages.items():
+            remarks += [
+                f"{stage} diverged at step {line['step']}: {line['diverged']}. It went back to step {line['back_to']}."
+                for line in lines
+                if "diverged" in line
+            ]
+        return remarks
+
+    @cached_property
     def plots(self) -> list[Plot]:
         return [plot for stage, lines in self.stages.items() for plot in learning_curves(stage, lines)]
 
@@ -96,11 +111,11 @@ class Findings:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        settings = {f"backbone.{key}": value for key, value in asdict(self.model.backbone).items()}
+        settings = {f"backbone.{key}": value for key, value in self.model.backbone.as_dict().items()}
         settings["languages"] = ", ".join(self.model.languages)
         for role in TABLES:
             part = getattr(self.model, role)
-            settings[role] = name_of(role, part) if part else "none"
+            settings[role] = name_of(role, part and type(part))
             settings |= {
                 f"{role}.{key}": getattr(part.settings, key) for key in (choosable(type(part)) if part else ())
             }

@@ -10,14 +10,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from tuli.data.photo import Photo
-from tuli.files import replacing
+from tuli.files import as_bytes, write_bytes
 
 THUMBNAIL = 200
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(_templates().get_template(template).render(values), "utf-8", "backslashreplace")
+    write_bytes(path, as_bytes(render(template, **values)))
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
 
 
 def inline(picture: Photo | Image.Image | bytes) -> str:

@@ -9,19 +9,16 @@ from tuli.model.sketches import Sketches
 from tuli.model.trial import Trial
 from tuli.report.findings import Findings, machine
 from tuli.report.pages import write_page
-from tuli.report.verdicts import Verdict
 from tuli.training.part import Material
 
 PICTURES = 24
 
 
 @torch.no_grad()
-def write_training_report(
-    model: Model, material: Material, trials: list[Trial], run: Path, page: Path
-) -> list[Verdict]:
+def write_training_report(model: Model, material: Material, trials: list[Trial], run: Path, page: Path) -> Findings:
     findings = Findings(model.folder.absolute().name, model, run, trials)
     if model.painter:
         prompts, pictures = zip(*model.painter.preview(material, PICTURES), strict=True)
         findings.sketches.append(Sketches.of(list(prompts), list(pictures), material.train.features.photos))
     write_page(page, "report.html", models=[findings], evaluation=None, split="validation", machine=machine())
-    return findings.verdicts
+    return findings

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from tuli.model.sketches import Sketches
 from tuli.model.trial import Trial
+from tuli.training.stage import COLLAPSED
 
 FEWEST_TO_JUDGE_BY = 10  # photos
 ABOVE_BLIND = 1.25  # times the CIDEr-D of the same captions on other photos
@@ -14,6 +15,7 @@ STALLED = 0.75  # of the steps; that the last review alone was worse may be chan
 
 IGNORES, MEMORISING = "ignores the photo", "memorising: add photos"
 IMPROVING, SETTLED = "still improving: train longer", "trained out: add photos to go further"
+ALIKE, DIVERGED = "all alike: train longer, or try another --seed", "diverged: try a lower rate"
 UNKNOWN = "cannot be judged: add photos"
 
 History = list[dict[str, Any]]  # of one stage
@@ -44,15 +46,15 @@ def on_captions(part: str, history: History, trial: Trial | None) -> Verdict:
 
 
 def on_pictures(history: History, sketches: Sketches) -> Verdict:
+    if (variety := _kept(history).get("variety", 1)) < COLLAPSED:
+        return Verdict("Pictures", ALIKE, f"They differ from one another only {variety:.0%} as much as photos do.")
     copies = sketches.neighbours.copies
     reason = f"Of {len(copies):,} drawn pictures, {copies.sum():,} nearly copy a training photo."
     return Verdict("Pictures", MEMORISING, reason) if copies.mean() > COPIES else by_ending("Pictures", history, reason)
 
 
 def on_search(history: History) -> Verdict:
-    reviews = {line["step"]: line["validation"] for line in history if "validation" in line}
-    kept = reviews.get(history[-1]["kept_step"]) if history else None
-    if not kept or kept["photos"] < FEWEST_TO_JUDGE_BY:
+    if not (kept := _kept(history)) or kept["photos"] < FEWEST_TO_JUDGE_BY:
         return Verdict("Search", UNKNOWN, f"That takes {FEWEST_TO_JUDGE_BY} validation photos.")
     reason = (
         f"Among {kept['photos']:,.0f} validation photos, {kept['recall_at_1']:.0%} of captions find their own first."
@@ -66,9 +68,17 @@ def by_ending(part: str, history: History, reason: str) -> Verdict:
     if not history:
         return Verdict(part, "has no record of its training", reason)
     last = history[-1]
+    if last["ended"] == "diverged":
+        return Verdict(part, DIVERGED, f"{reason} It kept its last sound weights, of step {last['kept_step']:,}.")
     if last["ended"] == "enough" or last["kept_step"] < STALLED * last["step"]:
         return Verdict(part, SETTLED, f"{reason} More time on these photos would gain little.")
     return Verdict(part, IMPROVING, f"{reason} It stopped because its {last['ended']} ran out.")
+
+
+def _kept(history: History) -> dict[str, float]:
+    """The validation figures of the weights that were kept."""
+    reviews = {line["step"]: line["validation"] for line in history if "validation" in line}
+    return reviews.get(history[-1]["kept_step"], {}) if history else {}
 
 
 def _losses(history: History, split: str) -> list[float]:

@@ -7,7 +7,7 @@ from typing import Self
 
 from tokenizers import Tokenizer, models
 
-from tuli.files import read_json
+from tuli.files import read_json, write_bytes
 
 UNKNOWN = "<unk>"  # cannot be mistaken for a user's token, since words and marks are split apart
 
@@ -20,10 +20,10 @@ class Vocabulary:
         self.ids = {token: number for number, token in enumerate(self.tokens)}
 
     @classmethod
-    def learn(cls, counts: Counter[str], *, ample: int, most: int, reserved: Sequence[str] = ()) -> Self:
-        """The commonest tokens. Rare ones go only beyond the first `ample`, so a small set keeps every word."""
+    def learn(cls, counts: Counter[str], *, ample: int, most: int, rare: int = 4, reserved: Sequence[str] = ()) -> Self:
+        """The commonest tokens. Those seen fewer than `rare` times go, but not from among the first `ample`."""
         ranked = counts.most_common(most)
-        least = min(4, ranked[ample][1] + 1) if len(ranked) > ample else 1
+        least = min(rare, ranked[ample][1] + 1) if len(ranked) > ample else 1
         kept = (token for rank, (token, count) in enumerate(ranked) if count >= least or rank < ample)
         return cls([*reserved, *kept])
 
@@ -40,7 +40,7 @@ class Vocabulary:
         return [self.tokens[number] for number in ids]
 
     def save(self, path: Path) -> None:
-        path.write_text(Tokenizer(models.WordLevel(self.ids, unk_token=UNKNOWN)).to_str(), encoding="utf-8")
+        write_bytes(path, Tokenizer(models.WordLevel(self.ids, unk_token=UNKNOWN)).to_str().encode())
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from tuli import team
+
 # With fewer validation photos than this, their figures are too noisy to choose weights by.
 FEWEST_TO_CHOOSE_BY = 100
 MOST_TO_VALIDATE_ON = 500
@@ -22,12 +24,22 @@ class Batches:
             self._epoch, self._batches = epoch, self.epoch(epoch)
         return self._batches[number % len(self._batches)]
 
+    def share(self, step: int) -> tuple[np.ndarray, bool]:
+        """This process's part of a step's batch, and whether it counts: one with no part of its own takes another's."""
+        own = team.share(self[step])
+        return (own, True) if len(own) else (self[step][:1], False)
+
     def epoch(self, number: int) -> list[np.ndarray]:
         random = np.random.default_rng([self.seed, number])
         order = np.argsort(self.costs * random.uniform(1, 1.08, len(self.costs)))
         targets = np.arange(1, self.per_epoch) * self.costs.sum() / self.per_epoch
         batches = np.split(order, np.searchsorted(self.costs[order].cumsum(), targets, side="right"))
         return [batches[index] for index in random.permutation(len(batches)) if len(batches[index])]
+
+
+def weight_in_team(count: float) -> float:
+    """The factor on a mean over `count` items that makes the team's mean gradient that of all its items."""
+    return count * team.size / max(team.total(count), 1)
 
 
 def evenly(count: int, most: int = MOST_TO_VALIDATE_ON) -> np.ndarray:
@@ -48,3 +60,10 @@ class Ragged:
         lengths = self.lengths[index]
         shifts = np.repeat(self.starts[index] - (lengths.cumsum() - lengths), lengths)
         return self.values[shifts + np.arange(lengths.sum())], lengths
+
+    def padded(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those lists as rows that are filled up with 0, and the length of each."""
+        values, lengths = self.take(index)
+        rows = np.zeros((len(lengths), lengths.max()), np.int64)
+        rows[np.arange(rows.shape[1]) < lengths[:, None]] = values
+        return rows, lengths

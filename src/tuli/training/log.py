@@ -1,42 +1,60 @@
 """The record of a run: `history.jsonl`, the pictures drawn along the way, and curves for TensorBoard if installed."""
 
 import json
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from PIL.Image import Image
 
+from tuli import team
+from tuli.files import append
+from tuli.text.words import slug
+
 HISTORY = "history.jsonl"
 
 
 class Log:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
-        self._board: Any = None
-        if find_spec("tensorboard"):
-            from torch.utils.tensorboard import SummaryWriter
+    """Only the team's leader writes."""
 
-            self._board = SummaryWriter(folder / "tensorboard", flush_secs=5)
+    def __init__(self, folder: Path) -> None:
+        self.folder, self._history = folder, folder / HISTORY
+        self._board: Any = None
+        if team.leads():
+            folder.mkdir(parents=True, exist_ok=True)
+            self._history.touch()
+            if find_spec("tensorboard"):
+                from torch.utils.tensorboard import SummaryWriter
+
+                self._board = SummaryWriter(folder / "tensorboard", flush_secs=5)
+
+    @property
+    def length(self) -> int:
+        return self._history.stat().st_size if team.leads() else 0
+
+    def cut_to(self, length: int) -> None:
+        """Forgets what happened after a checkpoint, since it will happen again."""
+        if self.length > length:
+            os.truncate(self._history, length)
 
     def close(self) -> None:
         if self._board:
             self._board.close()
 
     def write(self, stage: str, step: int, seconds: float, **fields: Any) -> None:
-        """One line, with `train` (mean loss terms), `validation` (figures), `previews` or `ended` (and why)."""
+        """One line, with `train` (mean loss terms), `validation` (figures), `previews`, `diverged` or `ended`."""
         line = {"stage": stage, "step": step, "seconds": round(seconds, 2), **fields}
-        with (self.folder / HISTORY).open("a", encoding="utf-8") as file:
-            file.write(json.dumps(line, ensure_ascii=False) + "\n")
+        if team.leads():
+            append(self._history, json.dumps(line, ensure_ascii=False) + "\n")
         for split in ("train", "validation") if self._board else ():
             for name, value in fields.get(split, {}).items():
                 self._board.add_scalar(f"{stage}/{split} {name}", value, step)
 
     def pictures(self, stage: str, step: int, seconds: float, drawn: list[tuple[str, Image]]) -> None:
         previews = []
-        for number, (prompt, picture) in enumerate(drawn):
-            name = f"previews/{stage.lower().replace(' ', '-')}-{step}-{number}.png"
+        for number, (prompt, picture) in enumerate(drawn if team.leads() else ()):
+            name = f"previews/{slug(stage)}-{step}-{number}.png"
             (self.folder / name).parent.mkdir(exist_ok=True)
             picture.save(self.folder / name)
             previews.append({"prompt": prompt, "file": name})

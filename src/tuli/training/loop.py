@@ -2,118 +2,150 @@
 
 import copy
 import math
-import time
 from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.optim import Optimizer
 
+from tuli import clock, team
 from tuli.errors import TuliError
 from tuli.layers.devices import mixed_precision
-from tuli.progress import task
-from tuli.training.average import Average
-from tuli.training.budget import Allowance, Budget
+from tuli.progress import say
+from tuli.training.checkpoints import Saved, Tensors, under, within
+from tuli.training.learner import Learner
 from tuli.training.log import Log
-from tuli.training.stage import Stage, Turns
+from tuli.training.stage import COLLAPSED, VARIED
 
 LOSS_RECORDS, REVIEWS = 48, 6  # in the course of one stage
+MOST_SETBACKS = 3
 
 
-def run_stages(
-    stages: Sequence[tuple[str, Stage]], budget: Budget, reserve: float, device: torch.device, log: Log
-) -> None:
-    """Trains each part's stages. Time that one does not need goes to the later ones, less `reserve` seconds."""
-    for number, (part, stage) in enumerate(stages):
-        share = stage.share / sum(later.share for _, later in stages[number:])
-        with task(stage.title) as show:
-            turns = stage.prepare()  # before the time is shared out, so that no stage is starved by its own setup
-            loop = Loop(stage, turns, budget.allow(share, reserve), device, log)
-            while loop.done < 1:
-                loop.advance()
-                show(loop.done)
-            loop.finish(part)
+def reseed(*key: int) -> None:
+    """All chance follows from the seed, the stage and the step, so a checkpoint needs no generator's state."""
+    torch.manual_seed(int(np.random.SeedSequence(key).generate_state(1)[0]))
+
+
+@dataclass
+class Position:
+    """How far a stage may go, and how far it has come."""
+
+    steps: int | None
+    seconds: float
+    step: int = 0
+    done: float = 0
+    elapsed: float = 0
+    review_seconds: float = 0
+    best_score: float = -math.inf
+    best_step: int = 0
+    variety: float = 0  # at the last review
+    setbacks: int = 0
 
 
 class Loop:
-    def __init__(self, stage: Stage, turns: Turns, allowance: Allowance, device: torch.device, log: Log) -> None:
-        self.began = time.monotonic()
-        self.stage, self.turns, self.allowance, self.device, self.log = stage, turns, allowance, device, log
-        self.rates = [(group, group["lr"]) for turn in self.turns for each in turn for group in each.param_groups]
-        self.average = Average(stage.network, stage.averaged)
-        self.step, self.done = 0, 0.0
-        self.terms: dict[str, list[Tensor]] = defaultdict(list)
-        self.best_score, self.best_step, self.best_weights = -math.inf, 0, stage.network.state_dict()
-        self.review_seconds = 0.0
-        stage.network.train()
+    def __init__(self, learner: Learner, position: Position, key: tuple[int, ...], log: Log) -> None:
+        self.learner, self.stage, self.at, self.key, self.log = learner, learner.stage, position, key, log
+        self.began = clock.now()
+        self.terms: dict[str, list[float]] = defaultdict(list)
+        self.best_weights: Tensors = {}
+        self._mark_sound()
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self.began
+        return clock.now() - self.began
 
     def advance(self) -> None:
-        for group, rate in self.rates:
-            group["lr"] = rate * self.stage.rate(self.done)
-        losses = self.stage.losses(self.step)
-        for optimisers in self.turns:
-            with mixed_precision(self.device):
-                terms = next(losses)
-            self._descend(torch.stack([term.float() for term in terms.values()]).sum(), optimisers)
-            for name, term in terms.items():
-                self.terms[name].append(term.detach())
-        self.average.update(self.step)
-        self.step += 1
-
-        before, self.done = self.done, min(max(self.done, self._progress()), 1)
-        if int(self.done * LOSS_RECORDS) > int(before * LOSS_RECORDS):
-            self._record_losses()
-        if int(self.done * REVIEWS) > int(before * REVIEWS):
+        at = self.at
+        reseed(*self.key, at.step, at.setbacks, team.rank)
+        terms = self.learner.learn(at.step, self.stage.rate(at.done) / 2**at.setbacks)
+        values = torch.stack([term.float() for term in terms.values()]).tolist()
+        at.step += 1
+        progress, is_broken = team.highest([self._progress(), not math.isfinite(sum(values))])
+        if is_broken:
+            self._go_back("its loss is not a number")
+            return
+        for name, value in zip(terms, values, strict=True):
+            self.terms[name].append(value)
+        before, at.done = at.done, min(max(at.done, progress), 1)
+        if int(at.done * LOSS_RECORDS) > int(before * LOSS_RECORDS):
+            self._write(train={name: sum(values) / len(values) for name, values in self.terms.items()})
+            self.terms.clear()
+        if int(at.done * REVIEWS) > int(before * REVIEWS):
             self._review()
 
     def finish(self, part: str) -> None:
+        at = self.at
         self.stage.network.load_state_dict(self.best_weights)
-        self.stage.network.eval().zero_grad()
-        reason = "steps" if self.allowance.steps else "enough" if self.step >= self.stage.enough else "time"
-        self.log.write(self.stage.title, self.step, self.seconds, part=part, ended=reason, kept_step=self.best_step)
+        self.learner.networks.eval().zero_grad()
+        reason = "steps" if at.steps else "enough" if at.step >= self.stage.enough else "time"
+        self._write(part=part, ended="diverged" if at.setbacks > MOST_SETBACKS else reason, kept_step=at.best_step)
+
+    def saved(self) -> Saved | None:
+        """Nothing, if the weights are beyond saving: the next step will notice that."""
+        state, self.at.elapsed = self.learner.state(), self.seconds
+        if not _is_finite(state):
+            return None
+        return Saved(under("now", state) | under("best", self.best_weights), {"position": asdict(self.at)})
+
+    def restore(self, saved: Saved) -> None:
+        self.at, self.best_weights = Position(**saved.facts["position"]), within("best", saved.tensors)
+        self.began = clock.now() - self.at.elapsed
+        self.learner.restore(within("now", saved.tensors))
+        self._mark_sound()
 
     def _progress(self) -> float:
-        if self.allowance.steps:
-            return self.step / self.allowance.steps
-        # The last review has to fit in too.
-        available = self.allowance.seconds - self.review_seconds
-        return max(self.step / self.stage.enough, self.seconds / max(available, 1e-9))
-
-    def _descend(self, loss: Tensor, optimisers: Sequence[Optimizer]) -> None:
-        weights = [weight for each in optimisers for group in each.param_groups for weight in group["params"]]
-        for optimiser in optimisers:
-            optimiser.zero_grad()
-        loss.backward(inputs=weights)
-        if self.stage.clip:
-            torch.nn.utils.clip_grad_norm_(weights, self.stage.clip, foreach=True)
-        for optimiser in optimisers:
-            optimiser.step()
-
-    def _record_losses(self) -> None:
-        means = {name: torch.stack(values).float().mean().item() for name, values in self.terms.items()}
-        self.terms.clear()
-        if not all(map(math.isfinite, means.values())):
-            raise TuliError(f"{self.stage.title} diverged at step {self.step}. Try another --seed.")
-        self.log.write(self.stage.title, self.step, self.seconds, train=means)
+        if self.at.steps:
+            return self.at.step / self.at.steps
+        available = self.at.seconds - self.at.review_seconds  # the last review has to fit in too
+        return max(self.at.step / self.stage.enough, self.seconds / max(available, 1e-9))
 
     def _review(self) -> None:
         """Tries the averaged weights, and keeps them unless earlier ones scored higher."""
-        began, stage = self.seconds, self.stage
-        with self.average.applied(), torch.no_grad():
+        began, stage, at = self.seconds, self.stage, self.at
+        with self.learner.average.applied(), torch.no_grad():
             stage.settle()
             stage.network.eval()
-            with mixed_precision(self.device):
-                figures = stage.validate()
-            self.log.pictures(stage.title, self.step, self.seconds, stage.preview())
-            if (score := figures.get("score", -math.inf)) >= self.best_score:
-                self.best_score, self.best_step = score, self.step
-                self.best_weights = copy.deepcopy(stage.network.state_dict())
+            with mixed_precision(self.learner.device):
+                figures = team.agreed(stage.validate())
+            pictures, weights = stage.preview(), copy.deepcopy(stage.network.state_dict())
         stage.network.train()
+        if not (team.agreed(_is_finite(weights)) and math.isfinite(sum(figures.values()))):
+            self._go_back("its weights or scores are not numbers")
+            return
+        if at.variety > VARIED and figures.get("variety", 1) < COLLAPSED:
+            self._go_back("its pictures have collapsed into one")
+            return
+        if (score := figures.get("score", -math.inf)) >= at.best_score:
+            at.best_score, at.best_step, self.best_weights = score, at.step, weights
+        self.log.pictures(stage.title, at.step, self.seconds, pictures)
         if figures:
-            self.log.write(stage.title, self.step, self.seconds, validation=figures)
-        self.review_seconds = self.seconds - began
+            self._write(validation=figures)
+        at.variety = max(at.variety, figures.get("variety", 0))
+        self._mark_sound()
+        at.review_seconds = self.seconds - began
+
+    def _mark_sound(self) -> None:
+        self._sound = self.learner.state(), self.at.step, self.at.done
+
+    def _go_back(self, fault: str) -> None:
+        at, (state, step, done) = self.at, self._sound
+        at.setbacks += 1
+        said = f"{self.stage.title} diverged at step {at.step}: {fault}."
+        if at.setbacks > MOST_SETBACKS and not self.best_weights:
+            raise TuliError(f"{said} No model was saved. Try another --seed, or a lower rate with --set.")
+        self._write(diverged=fault, back_to=step)
+        self.learner.restore(state)
+        self.terms.clear()
+        at.step, at.done = step, done
+        if at.setbacks > MOST_SETBACKS:
+            at.done = 1
+            say(f"{said} It stops here, and keeps its weights of step {at.best_step}.")
+        else:
+            say(f"{said} Going back to step {step}, at half the rate.")
+
+    def _write(self, **fields: object) -> None:
+        self.log.write(self.stage.title, self.at.step, self.seconds, **fields)
+
+
+def _is_finite(tensors: Tensors) -> bool:
+    return all(value.isfinite().all() for value in tensors.values())

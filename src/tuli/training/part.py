@@ -1,7 +1,7 @@
 """What captioners, painters and the search embedding have in common, and what they learn from."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -10,12 +10,22 @@ import torch
 from torch import nn
 
 from tuli.data.corpus import Example, Text
+from tuli.files import PathLike
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.stage import Stage
 from tuli.vision.backbone import Backbone
-from tuli.vision.features import Features
+from tuli.vision.features import Extractor, Features
+from tuli.vision.squares import squares
+from tuli.vision.store import Rows
 
 LEARNT = {"learnt": True}  # as a field's metadata, marks a setting that is taken from the data and not chosen
+PAPER = "paper"
+USUAL_EFFORT = 150_000.0  # about 20 minutes on two cores
+
+
+def one_of(*choices: str) -> Any:
+    """A setting that takes one of these words, by default the first."""
+    return field(default=choices[0], metadata={"choices": choices})
 
 
 @dataclass(frozen=True)
@@ -46,10 +56,23 @@ class Sample:
 class Material:
     train: Sample
     validation: Sample  # may be empty
-    backbone: Backbone
-    device: torch.device
+    extractor: Extractor
     seed: int = 0
     hidden_words: tuple[str, ...] = ()  # words and phrases that are never to appear in a caption
+    word_vectors: PathLike | None = None
+    effort: float = USUAL_EFFORT  # the GFLOP that the budget leaves for training, by which networks are sized
+
+    @property
+    def backbone(self) -> Backbone:
+        return self.extractor.backbone
+
+    @property
+    def device(self) -> torch.device:
+        return self.extractor.device
+
+    def squares(self, side: int) -> Rows:
+        """The training photos' pixels."""
+        return squares(self.train.features.photos, side, together=True)
 
 
 class Part(nn.Module, ABC):
@@ -59,6 +82,8 @@ class Part(nn.Module, ABC):
     """
 
     Settings: ClassVar[type[Any]]  # a dataclass of JSON values
+    backbone: ClassVar[str | None] = None  # the one that its paper names
+    takes_word_vectors: ClassVar[bool] = False
 
     def __init__(self, settings: Any, vocabulary: Vocabulary) -> None:
         super().__init__()
@@ -71,6 +96,26 @@ class Part(nn.Module, ABC):
 
     @abstractmethod
     def stages(self, material: Material) -> list[Stage]: ...
+
+    def remarks(self) -> list[str]:
+        """What a reader of its scores must be told."""
+        return []
+
+    def starting_from(self, old: "Part") -> Self:
+        """This untrained part with all that `old` has learnt, and the words and languages of both."""
+        learnt = {}
+        for name in (each.name for each in fields(self.settings) if each.metadata.get("learnt")):
+            ours, theirs = getattr(self.settings, name), getattr(old.settings, name)
+            learnt[name] = theirs | ours if isinstance(ours, dict) else max(ours, theirs)
+        vocabulary = Vocabulary([*old.vocabulary.tokens, *self.vocabulary.tokens])
+        grown = type(self)(replace(self.settings, **learnt), vocabulary)
+        fresh, trained = self.state_dict(), old.state_dict()
+        for name, value in grown.state_dict().items():
+            if value.shape[:1] == (len(vocabulary),) and fresh[name].shape[:1] == (len(self.vocabulary),):
+                value[vocabulary.encode(self.vocabulary.tokens)] = fresh[name]
+            if name in trained:
+                value[tuple(map(slice, trained[name].shape))] = trained[name]
+        return grown
 
     @property
     def device(self) -> torch.device:

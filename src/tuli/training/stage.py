@@ -10,6 +10,8 @@ from torch.optim import Optimizer
 
 Terms = dict[str, Tensor]
 Turns = Sequence[Sequence[Optimizer]]
+# Of the figure `variety`, in which real photos have 1.
+COLLAPSED, VARIED = 0.2, 0.5
 
 
 class Stage(ABC):
@@ -18,6 +20,7 @@ class Stage(ABC):
     title: str
     share: float  # of the training time, against the other stages' shares
     network: nn.Module  # the weights that are averaged and kept
+    aides: Sequence[nn.Module] = ()  # networks that only training needs, such as a critic; checkpoints hold them too
     enough: float = math.inf  # steps past which more time would only be spent memorising
     averaged: float = 0.1  # the kept weights are a running mean over about this share of the steps so far
     clip: float | None = None  # the largest gradient norm
@@ -28,14 +31,20 @@ class Stage(ABC):
 
     @abstractmethod
     def losses(self, step: int) -> Iterator[Terms]:
-        """Yields the named terms of each turn's loss. The loop takes that turn's step before it asks for the next."""
+        """Yields the named terms of each turn's loss. The loop takes that turn's step before it asks for the next.
+
+        All chance must come from torch, which the loop seeds for each step and process.
+        """
 
     def rate(self, done: float) -> float:
         """The factor on every learning rate, when this share of the stage is done."""
         return min(0.1 + done / 0.05, 1, 1.05 * (1 - done) + 0.02)
 
     def validate(self) -> dict[str, float]:
-        """Figures on the validation photos. If one is named `score`, the weights with the highest are kept."""
+        """Figures on the validation photos. If one is named `score`, the weights with the highest are kept.
+
+        If one is named `variety` and it collapses, the loop goes back to the review before.
+        """
         return {}
 
     def preview(self) -> list[tuple[str, Image]]:

@@ -1,6 +1,5 @@
 """Each photo's one pass through a backbone, and the cache of what comes out."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -12,9 +11,9 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from tuli import clock
 from tuli.data.photo import Photo, PhotoError
 from tuli.files import cores
-from tuli.progress import task
 from tuli.vision import dinov2
 from tuli.vision.backbone import Backbone
 from tuli.vision.colours import COLOURS, colours
@@ -23,6 +22,8 @@ from tuli.vision.plain import PlainBackbone
 from tuli.vision.store import Rows, Store
 
 BATCH = 32
+TITLE = "Looking at photos"
+Record = tuple[np.ndarray, np.ndarray, np.ndarray]  # the fields of `Seen`, for one photo
 
 
 class Seen(NamedTuple):
@@ -30,6 +31,15 @@ class Seen(NamedTuple):
 
     tokens: Tensor  # (photos, 1 + grid², width): the whole photo, then its parts row by row
     colours: Tensor  # (photos, COLOURS)
+    dense: Tensor  # (photos, dense width), which is 0 for most backbones
+
+    @property
+    def whole(self) -> Tensor:
+        """The backbone's last word on each photo."""
+        return self.dense if self.dense.shape[1] else self.tokens[:, 0]
+
+    def take(self, index: Any) -> "Seen":
+        return Seen(*(each[index] for each in self))
 
 
 class Features:
@@ -56,23 +66,17 @@ class Extractor:
         self.backbone, self.device = backbone, device
         self.fast = device.type == "cpu" and dinov2.supports(backbone.config)
         precision = "int8" if self.fast else "float32"
-        self.key = f"{backbone.revision}-{backbone.resolution}px-{precision}-grid{backbone.grid}"
-        layout = [("tokens", "<f2", (1 + backbone.grid**2, backbone.width)), ("colours", "<f2", (COLOURS,))]
-        self.store = Store(self.key, layout)
+        self.key = f"{backbone.identity}-{backbone.resolution}px-{precision}-grid{backbone.grid}"
+        shapes = (1 + backbone.grid**2, backbone.width), (COLOURS,), (backbone.dense_width,)
+        self.store = Store(self.key, [(name, "<f2", shape) for name, shape in zip(Seen._fields, shapes, strict=True)])
 
-    def features(self, photos: Sequence[Photo], *, skip_unreadable: bool = False) -> Features:
-        rows = self.store.rows(photos, self.compute, "Looking at photos", skip_unreadable=skip_unreadable)
+    def features(self, photos: Sequence[Photo], *, skip_unreadable: bool = False, quiet: bool = False) -> Features:
+        rows = self.store.rows(photos, self.compute, None if quiet else TITLE, skip_unreadable=skip_unreadable)
         return Features(rows, self.device)
 
-    def stream(self, photos: Sequence[Photo], title: str) -> Iterator[Features]:
-        """The features of the readable photos, a batch at a time."""
-        # Each batch looks the whole cache up, so batches grow with the job to keep that linear.
-        size = max(256, len(photos) // 100)
-        with task(title) as show:
-            for start in range(0, len(photos), size):
-                rows = self.store.rows(photos[start : start + size], self.compute, None, skip_unreadable=True)
-                yield Features(rows, self.device)
-                show(min((start + size) / len(photos), 1))
+    def features_together(self, photos: Sequence[Photo]) -> Features:
+        """Every process of the team does a share, and gets all."""
+        return Features(self.store.rows_together(photos, self.compute, TITLE), self.device)
 
     def seconds_for(self, photos: Sequence[Photo]) -> float:
         """How long `features` would take, judged from a few of the photos that are not cached."""
@@ -82,19 +86,19 @@ class Extractor:
         few = cores() if self.fast else BATCH // 4
         list(self.compute(missing[:few]))  # loading and warming up
         sample = missing[:: -(-len(missing) // (4 * few))]
-        began = time.monotonic()
+        began = clock.now()
         list(self.compute(sample))
-        return (time.monotonic() - began) * len(missing) / len(sample)
+        return (clock.now() - began) * len(missing) / len(sample)
 
-    def compute(self, photos: list[Photo]) -> Iterator[tuple[np.ndarray, np.ndarray] | PhotoError]:
-        """The tokens and colours of each photo, past the cache."""
+    def compute(self, photos: list[Photo]) -> Iterator[Record | PhotoError]:
+        """Past the cache."""
         if not self.fast:
             return in_batches(self._look_at_batch, each_photo(self._open, photos), BATCH)
         network = self._network
 
-        def look(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
+        def look(photo: Photo) -> Record:
             pixels, histogram = self._open(photo)
-            return self._pool(network(pixels)), histogram
+            return self._pool(network(pixels)), histogram, np.empty(0)
 
         return each_photo(look, photos)
 
@@ -102,10 +106,10 @@ class Extractor:
     def _network(self) -> Callable[[Any], Any]:
         return _load(self.backbone.folder, self.fast, self.device)
 
-    def _look_at_batch(self, opened: list[tuple[np.ndarray, np.ndarray]]) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _look_at_batch(self, opened: list[tuple[np.ndarray, np.ndarray]]) -> list[Record]:
         pixels, histograms = zip(*opened, strict=True)
-        tokens = self._network(torch.from_numpy(np.stack(pixels)).to(self.device)).cpu().numpy()
-        return list(zip(map(self._pool, tokens), histograms, strict=True))
+        tokens, dense = self._network(torch.from_numpy(np.stack(pixels)).to(self.device))
+        return list(zip(map(self._pool, tokens.cpu().numpy()), histograms, dense.cpu().numpy(), strict=True))
 
     def _open(self, photo: Photo) -> tuple[np.ndarray, np.ndarray]:
         # Squeezed rather than cropped: a caption may speak of anything in the frame.

@@ -17,6 +17,7 @@ def square(photo: Photo, side: int) -> np.ndarray:
     return np.asarray(ImageOps.fit(photo.open(4 * side), (side, side), Image.Resampling.LANCZOS))
 
 
-def squares(photos: Sequence[Photo], side: int) -> Rows:
+def squares(photos: Sequence[Photo], side: int, *, together: bool = False) -> Rows:
     store = Store(f"squares-{side}", (np.uint8, (side, side, 3)))
-    return store.rows(photos, partial(each_photo, partial(square, side=side)), "Scaling photos")
+    rows = store.rows_together if together else store.rows
+    return rows(photos, partial(each_photo, partial(square, side=side)), "Scaling photos")

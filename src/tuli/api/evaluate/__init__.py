@@ -17,7 +17,7 @@ from tuli.errors import TuliError
 from tuli.files import PathLike
 from tuli.model import Model, load
 from tuli.model.folder import RUN
-from tuli.model.split_record import FILE, read_split
+from tuli.model.split_record import FILE, known_photos
 from tuli.progress import counted, say
 from tuli.report.evaluation import Evaluation, check_output
 from tuli.report.findings import Findings
@@ -60,8 +60,8 @@ def _unseen(test: list[Example], models: list[Model]) -> tuple[list[Example], li
     """The test photos that no model knows, and the names of the rest. Validation photos have chosen its weights."""
     known: set[bytes] = set()
     for model in models:
-        if (model.folder / RUN / FILE).exists():
-            known.update(*(read_split(model.folder / RUN, split) for split in ("train", "validation")))
+        if (own := known_photos(model.folder / RUN)) is not None:
+            known.update(map(bytes.fromhex, own))
         else:
             say(f"{model.folder} has no {RUN}/{FILE}, so tuli cannot tell whether it has learnt from these photos.")
     unseen = [example for example in test if example.photo.digest not in known]

@@ -48,7 +48,7 @@ def score_painters(contest: Contest) -> Table | None:
     for findings, painter in painters:
         first, second = (painter.draw(prompts, range(start, start + count)) for start in (0, count))
         drawn = judge([Photo.from_image(picture) for picture in first], "Judging drawn pictures")
-        findings.sketches.append(sketches := Sketches.of(prompts, first, training))
+        findings.sketches.append(sketches := Sketches.of(prompts, first, training, test))
         own, between = spreads(thumbnails(first), thumbnails(second))
         variety = {"variety": resampling.ratio(100 * own, between)}
         table.scored.append(

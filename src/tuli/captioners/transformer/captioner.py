@@ -17,11 +17,11 @@ from tuli.captioners.transformer.packing import Packed, PackedRows
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.errors import TuliError
-from tuli.layers.beam import Sentence, beam_search
+from tuli.layers.beam import Sentence
 from tuli.layers.losses import word_loss
 from tuli.text.vocabulary import Vocabulary
 from tuli.text.words import words
-from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly
+from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly, weight_in_team
 from tuli.training.muon import muon_and_adam
 from tuli.training.part import LEARNT, Material
 from tuli.training.stage import Stage, Terms, Turns
@@ -84,15 +84,7 @@ class TransformerCaptioner(Captioner):
             states, _ = self.decoder(tokens, positions, caches, hidden=hidden.view(photos, beam, -1))
             return self.decoder.logits(states.flatten(0, 1)).log_softmax(1)
 
-        found = beam_search(
-            advance,
-            torch.full((photos,), self.wording.start(language), device=self.device),
-            end=self.wording.end,
-            banned=self.wording.unspeakable,
-            beams=beam,
-            longest=self.settings.longest,
-            no_repeats_of=self.settings.no_repeats_of,
-        )
+        found = self.wording.search(advance, photos, language, beam, self.device)
         return [self._drafts(sentences, language) for sentences in found]
 
     def _drafts(self, sentences: list[Sentence], language: str) -> list[Draft]:
@@ -110,7 +102,7 @@ class TransformerCaptioner(Captioner):
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
         rows = self.pack(captions)
         totals = torch.zeros(len(captions), 2, device=self.device)
-        for batch, logits, targets in self.predict_all(rows, lambda photos: Seen(*(each[photos] for each in seen))):
+        for batch, logits, targets in self.predict_all(rows, seen.take):
             nats = F.cross_entropy(logits.float().mT, targets, ignore_index=0, reduction="none")
             photos = torch.from_numpy(rows.photos[batch]).to(self.device)
             totals.index_add_(0, photos, torch.stack([nats.sum(1), (targets > 0).sum(1)], 1))
@@ -162,14 +154,15 @@ class LearnCaptions(Stage):
         return [muon_and_adam(decoder, decoder.blocks, self.settings.rate, self.settings.weight_decay)]
 
     def losses(self, step: int) -> Iterator[Terms]:
-        batch = self.batches[step]
+        batch, counts = self.batches.share(step)
         # Little is memorised at first, so dropout would only slow the first two epochs.
         strength = min(max(step // self.batches.per_epoch - 1, 0) / 4, 1)
         drops = strength * self.settings.dropout, strength * self.settings.photo_dropout
         seen = self.material.train.features[self.rows.photos[batch]]
         logits, packed = self.captioner.predict(self.rows, batch, seen, *drops)
         emphasis = self.emphasis[packed.captions]
-        yield {"loss": word_loss(logits.flatten(0, 1), packed.targets.flatten(), self.settings.smoothing, emphasis)}
+        loss = word_loss(logits.flatten(0, 1), packed.targets.flatten(), self.settings.smoothing, emphasis)
+        yield {"loss": loss * weight_in_team(counts * packed.targets.count_nonzero().item())}
 
     def validate(self) -> dict[str, float]:
         features: Features = self.material.validation.features
@@ -183,4 +176,4 @@ class LearnCaptions(Stage):
             return {}
         # Accuracy, unlike the loss, keeps rising for as long as the captions improve.
         accuracy = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "accuracy"
-        return {"loss": nats / count, "perplexity": math.exp(nats / count), accuracy: right / count}
+        return {"loss": nats / count, "perplexity": math.exp(min(nats / count, 50)), accuracy: right / count}

@@ -44,7 +44,7 @@ def add_captions(source: Source, file: File, name: str, photo: File | None) -> l
             entries = [Entry(name, caption, file.name, photo=photo) for caption in captions]
         else:
             lines = numbered_lines(file.text) or [(1, "")]
-            entries = [Entry(name, line, f"{file.name}:{number}", photo=photo) for number, line in lines]
+            entries = [Entry(name, line, f"{file.name}:{number}", photo=photo, sidecar=file) for number, line in lines]
     except TuliError as error:
         source.problems.append(Problem("unreadable-file", file.name, str(error)))
         return []

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from functools import cache
 
-from tuli.data.cells import captions_in, photo_name
+from tuli.data.cells import captions_in, column_key, photo_name
 from tuli.data.columns import Columns
 from tuli.data.corpus import Problem
-from tuli.data.entries import Entry, NoCaptions, Source
+from tuli.data.entries import ACCEPTED, CORRECTED, REVIEW_FIELDS, Entry, NoCaptions, Source
 from tuli.data.sites import Site
 from tuli.data.splits import split_of_word
 from tuli.data.tables import Table
 from tuli.data.tree import File
 from tuli.errors import TuliError
+from tuli.files import from_spreadsheet
 
 
 def read(read_tables: Callable[[File], list[Table]], file: File, site: Site) -> list[Source]:
@@ -35,6 +36,9 @@ def read(read_tables: Callable[[File], list[Table]], file: File, site: Site) -> 
 def _source(file: File, table: Table, columns: Columns) -> Source:
     layout = f"photos in column {columns.titles([columns.photo])}, captions in {columns.titles(columns.captions)}"
     source = Source(layout, [], file=file, part=table.sheet)
+    keys = [column_key(name) for name in columns.header]
+    source.has_confidence = "confidence" in keys
+    reviewed = [keys.index(key) for key in REVIEW_FIELDS[2:]] if set(REVIEW_FIELDS) <= set(keys) else []
     last = columns.width - 1
     for row in columns.rows:
         if any(map(row.text, range(columns.width, len(row.cells)))) and table.delimiter:
@@ -47,5 +51,14 @@ def _source(file: File, table: Table, columns: Columns) -> Source:
         name = photo.name if photo else photo_name(cell)
         split = None if columns.split is None else split_of_word(row.text(columns.split))
         captions = [text for column in columns.captions for text in captions_in(row.cell(column)) if text.strip()]
-        source.entries += [Entry(name, caption, row.where, split, photo) for caption in captions or [""]]
+        if source.has_confidence or reviewed:  # tuli wrote the file
+            captions = list(map(from_spreadsheet, captions))
+        decision, language = map(row.text, reviewed) if reviewed else ("", "")
+        if reviewed and decision.lower() not in (ACCEPTED, CORRECTED):
+            source.problems.append(Problem("bad-row", row.where, f"its decision is neither {ACCEPTED} nor {CORRECTED}"))
+            continue
+        source.entries += [
+            Entry(name, caption, row.where, split, photo, decision=decision.lower(), language=language)
+            for caption in captions or [""]
+        ]
     return source

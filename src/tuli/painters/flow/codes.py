@@ -1,39 +1,66 @@
-"""The short code of each training photo: what it shows, its colours, and where they lie."""
+"""The short code of a photo: what it shows, its colours, and where they lie."""
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
+from tuli.training.batches import evenly
+from tuli.vision.colours import COLOURS
 from tuli.vision.features import Features
 from tuli.vision.store import Rows
 
-CHUNK = 512
+CHUNK, MOST_TO_FIT_BY = 256, 8192
+LAYOUT_SIDE = 16
 
 
-def make_codes(features: Features, squares: Rows, sizes: tuple[int, int, int]) -> Tensor:
-    """(2 * photos, sum of sizes): the photos, then their mirror images."""
-    contents, colours = zip(
-        *((seen.tokens[:, 0].cpu().clone(), seen.colours.cpu()) for seen in features.batches(CHUNK)), strict=True
-    )
-    small = torch.cat([_shrink(squares[start : start + CHUNK]) for start in range(0, len(squares), CHUNK)])
-    layouts = torch.cat([small, small.flip(3)]).flatten(1)
-    # Mirroring changes neither content nor colours.
-    both = [
-        principal(torch.cat(rows), size).repeat(2, 1) for rows, size in zip((contents, colours), sizes, strict=False)
-    ]
-    return torch.cat([*both, principal(layouts, sizes[2])], 1)
-
-
-def principal(rows: Tensor, count: int) -> Tensor:
+class Principal(nn.Module):
     """The first principal components, half whitened: the large ones still lead, and the small ones are not lost."""
-    rows = rows - rows.mean(0)
-    components = rows @ torch.svd_lowrank(rows, min(count, *rows.shape), niter=4)[2]
-    components = F.pad(components, (0, count - components.shape[1]))  # a few photos have only a few
-    variances = components.square().mean(0).clamp(min=1e-6)
-    components = components / variances**0.25
-    return components / variances.sqrt().mean().sqrt().clamp(min=0.1)
+
+    def __init__(self, width: int, count: int) -> None:
+        super().__init__()
+        self.mean, self.axes = nn.Buffer(torch.zeros(width)), nn.Buffer(torch.zeros(width, count))
+
+    def fit(self, rows: Tensor) -> None:
+        self.mean.copy_(rows.mean(0))
+        rows, count = rows - self.mean, self.axes.shape[1]
+        axes = torch.svd_lowrank(rows, min(count, *rows.shape), niter=4)[2]
+        axes = F.pad(axes, (0, count - axes.shape[1]))  # a few photos have only a few
+        variances = (rows @ axes).square().mean(0)
+        scale = variances.clamp(min=1e-6) ** 0.25 * variances.sqrt().mean().sqrt().clamp(min=0.1)
+        self.axes.copy_(axes * (variances > 1e-6) / scale)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return (rows - self.mean) @ self.axes
 
 
-def _shrink(squares: np.ndarray) -> Tensor:
-    return F.adaptive_avg_pool2d(torch.from_numpy(squares).permute(0, 3, 1, 2).float(), 16) / 127.5
+class Coder(nn.Module):
+    def __init__(self, whole_width: int, sizes: tuple[int, int, int]) -> None:
+        super().__init__()
+        widths = whole_width, COLOURS, 3 * LAYOUT_SIDE**2
+        self.content, self.colours, self.layout = map(Principal, widths, sizes)
+
+    def fit(self, features: Features, squares: Rows) -> None:
+        index = evenly(len(features), MOST_TO_FIT_BY)
+        chunks = (_facts(features, squares, index[start : start + CHUNK]) for start in range(0, len(index), CHUNK))
+        contents, colours, layouts = (torch.cat(each).cpu() for each in zip(*chunks, strict=True))
+        self.content.fit(contents)
+        self.colours.fit(colours)
+        self.layout.fit(torch.cat([layouts, layouts.flip(3)]).flatten(1))
+
+    def forward(self, features: Features, squares: Rows) -> Tensor:
+        """(2 * photos, code): the photos, then their mirror images."""
+        codes = []
+        for index in np.array_split(np.arange(len(features)), -(-len(features) // CHUNK)):
+            contents, colours, layouts = _facts(features, squares, index)
+            same = [self.content(contents), self.colours(colours)]  # in a mirror
+            codes.append(
+                torch.stack([torch.cat([*same, self.layout(x.flatten(1))], 1) for x in (layouts, layouts.flip(3))])
+            )
+        return torch.cat(codes, 1).flatten(0, 1)
+
+
+def _facts(features: Features, squares: Rows, index: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+    seen = features[index]
+    pixels = torch.from_numpy(squares[index]).to(seen.colours.device).permute(0, 3, 1, 2).float()
+    return seen.whole.clone(), seen.colours, F.adaptive_avg_pool2d(pixels, LAYOUT_SIDE) / 127.5

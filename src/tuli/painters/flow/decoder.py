@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from tuli.layers.devices import channels_last
 
-STYLE, NOISE = 256, 32
+SIDE, STYLE, NOISE = 64, 256, 32
 
 
 class Layer(nn.Module):

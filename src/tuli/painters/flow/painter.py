@@ -1,29 +1,28 @@
 """The default painter's settings and its two stages."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL.Image import Image
 from torch import Tensor
 from torch.optim import Adam
 
 from tuli.embedding.terms import Bags, learn_terms
-from tuli.layers.critic import Critic, Views
+from tuli.layers.critic import Critic, Views, shifted
 from tuli.layers.losses import spectrum_loss
 from tuli.painters.base import Noise, Painter
-from tuli.painters.flow.codes import make_codes
-from tuli.painters.flow.decoder import Decoder
+from tuli.painters.flow.codes import Coder
+from tuli.painters.flow.decoder import SIDE, Decoder
 from tuli.painters.flow.flow import Flow
+from tuli.painters.stage import PaintingStage
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import evenly
 from tuli.training.muon import muon_and_adam
-from tuli.training.part import Material
+from tuli.training.part import LEARNT, Material
 from tuli.training.stage import Stage, Terms, Turns
-from tuli.vision.squares import squares
 
 
 @dataclass
@@ -44,6 +43,7 @@ class FlowSettings:
     pixel_weight: float = 8.0
     feature_weight: float = 4.0
     spectrum_weight: float = 2.0
+    whole_width: int = field(default=0, metadata=LEARNT)
 
     @property
     def code_sizes(self) -> tuple[int, int, int]:
@@ -56,21 +56,26 @@ class FlowPainter(Painter):
     def __init__(self, settings: FlowSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
         self.code = sum(settings.code_sizes)
+        self.coder = Coder(settings.whole_width, settings.code_sizes)
         self.flow = Flow(len(vocabulary), self.code, settings.flow_width, settings.flow_layers)
         self.decoder = Decoder(self.code, settings.width)
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
-        return cls(FlowSettings(**chosen), learn_terms(caption.text for caption in material.train.captions))
+        settings = FlowSettings(whole_width=material.backbone.whole_width, **chosen)
+        painter = cls(settings, learn_terms(caption.text for caption in material.train.captions))
+        painter.coder.fit(material.train.features, material.squares(SIDE))
+        return painter
 
     def stages(self, material: Material) -> list[Stage]:
-        pixels = squares(material.train.features.photos, self.settings.size)
-        codes = make_codes(material.train.features, pixels, self.settings.code_sizes).to(material.device)
-        return [LearnFlow(self, material, codes), LearnDecoder(self, material, codes, pixels)]
+        codes = self.coder(material.train.features, material.squares(SIDE))
+        return [LearnFlow(self, material, codes), LearnDecoder(self, material, codes)]
 
-    def paint(self, prompts: Sequence[str], noise: Noise, guidance: float | None) -> Tensor:
-        text = self.flow.text(Bags(prompts, self.vocabulary))
-        codes = self.flow.sample(noise(self.code), text, self.settings.guidance if guidance is None else guidance)
+    def read(self, prompt: str) -> Tensor:
+        return self.flow.text(Bags([prompt], self.vocabulary))[0]
+
+    def paint(self, texts: Tensor, noise: Noise, guidance: float | None) -> Tensor:
+        codes = self.flow.sample(noise(self.code), texts, self.settings.guidance if guidance is None else guidance)
         return self.decoder(codes, noise)
 
 
@@ -93,33 +98,27 @@ class LearnFlow(Stage):
         yield {"loss": self.painter.flow.loss(self.codes[batch], text)}
 
 
-class LearnDecoder(Stage):
+class LearnDecoder(PaintingStage):
     title = "Learning to draw"
     share = 1.85
-    averaged = 0.05
-    SHIFT = 4  # pixels
 
-    def __init__(self, painter: FlowPainter, material: Material, codes: Tensor, pixels: Any) -> None:
-        self.painter, self.material, self.codes, self.pixels = painter, material, codes, pixels
-        self.network, self.settings = painter.decoder, painter.settings
+    def __init__(self, painter: FlowPainter, material: Material, codes: Tensor) -> None:
+        super().__init__(painter, material, SIDE)
+        self.codes, self.network = codes, painter.decoder
         self.enough = 1500 + 5 * len(codes)
 
     def prepare(self) -> Turns:
-        self.views = Views(self._real(evenly(len(self.codes), 256)))
-        self.critic = Critic(self.painter.code).to(self.material.device)
+        self.views = Views(self.real(evenly(len(self.codes), 256)))
+        self.critic = Critic(self.codes.shape[1]).to(self.material.device)
+        self.aides = [self.critic]
         pairs = (self.critic, self.settings.critic_rate), (self.network, self.settings.rate)
         return [[Adam(network.parameters(), rate, (0.0, 0.99), fused=True)] for network, rate in pairs]
 
-    def rate(self, done: float) -> float:
-        return min(1, 0.1 + 2 * (1 - done))
-
     def losses(self, step: int) -> Iterator[Terms]:
         batch = torch.randint(len(self.codes), (self.settings.batch,)).numpy()
-        codes, real = self._noisy_codes(batch), self._real(batch)
+        codes, real = self._noisy_codes(batch), self.real(batch)
         drawn = self.network(codes)
-        # Both move alike, so that the critic cannot learn where on its grid the decoder's flaws lie.
-        left, top = torch.randint(-self.SHIFT, self.SHIFT + 1, (2,)).tolist()
-        drawn_views, real_views = (self.views(F.pad(x, (left, -left, top, -top), "reflect")) for x in (drawn, real))
+        drawn_views, real_views = map(self.views, shifted(drawn, real))
         yield {"critic": self.critic.own_loss(drawn_views, real_views, codes)}
         # The rebuilding terms are pooled: the code settles the layout, and the critic settles the detail.
         maps = zip(drawn_views[1:], real_views[1:], strict=True)
@@ -135,15 +134,6 @@ class LearnDecoder(Stage):
         batches = [self._noisy_codes(batch) for batch in torch.randint(len(self.codes), (4, 64)).numpy()]
         torch.optim.swa_utils.update_bn(batches, self.network)
 
-    def preview(self) -> list[tuple[str, Image]]:
-        return self.painter.preview(self.material)
-
     def _noisy_codes(self, batch: np.ndarray) -> Tensor:
         codes = self.codes[batch]
         return codes + self.settings.code_noise * torch.randn_like(codes)
-
-    def _real(self, batch: np.ndarray) -> Tensor:
-        mirrored, photos = np.divmod(batch, len(self.pixels))
-        pixels = self.pixels[photos]
-        pixels[mirrored == 1] = pixels[mirrored == 1, :, ::-1]
-        return torch.from_numpy(pixels).to(self.material.device).permute(0, 3, 1, 2) / 127.5 - 1

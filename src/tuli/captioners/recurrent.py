@@ -1,0 +1,172 @@
+"""What the papers' LSTM captioners share: their settings, training and beam search."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.optim import Adam
+
+from tuli.captioners.base import Captioner, Draft
+from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
+from tuli.data.corpus import Text
+from tuli.layers.losses import word_loss
+from tuli.layers.word_table import pretrained_table
+from tuli.text.vocabulary import Vocabulary
+from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, Ragged, evenly, weight_in_team
+from tuli.training.part import LEARNT, PAPER, Material, one_of
+from tuli.training.stage import Stage, Terms, Turns
+from tuli.vision.backbone import VGG
+from tuli.vision.features import Seen
+
+State = tuple[Tensor, ...]  # each (photos, beams, ...)
+
+
+@dataclass
+class RecurrentSettings(WordingSettings):
+    preset: str = one_of("budget", PAPER)
+    width: int = 512
+    word_width: int = 256
+    rare: int = 6  # words that are seen fewer times are unknown
+    flips: bool = False
+    epochs: float = 7.0  # at most
+    batch: int = 96  # captions
+    rate: float = 2e-3
+    weight_decay: float = 0.0
+    dropout: float = 0.3
+    whole_width: int = field(default=0, metadata=LEARNT)
+    feature_width: int = field(default=0, metadata=LEARNT)
+
+
+class RecurrentCaptioner(Captioner):
+    backbone = VGG
+    takes_word_vectors = True
+    beam = 3
+    published: dict[str, Any]  # the settings of the paper's preset
+
+    def __init__(self, settings: RecurrentSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.wording = Wording(settings, vocabulary)
+        self.words = nn.Embedding(len(vocabulary), settings.word_width)
+
+    @abstractmethod
+    def read(self, seen: Seen, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Terms]:
+        """A caption for each photo, (photos, length) -> logits (photos, length, vocabulary), and any penalties."""
+
+    @abstractmethod
+    def begin(self, seen: Seen) -> tuple[Any, State]:
+        """What is known of the photos throughout, and the state before the first word, for one beam."""
+
+    @abstractmethod
+    def advance(self, photos: Any, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        """The last token of each beam, (photos, beams) -> logits (photos, beams, vocabulary), and the next state."""
+
+    @classmethod
+    def create(cls, material: Material, **chosen: Any) -> Self:
+        is_paper = chosen.get("preset") == PAPER
+        chosen = (cls.published if is_paper else {}) | chosen
+        captions = hide(material.train.captions, material.hidden_words)
+        # The paper's threshold would leave a small set with hardly any words.
+        learnt, vocabulary = learn_wording(captions, 1 if is_paper else 500, cls.Settings(**chosen).rare)
+        learnt |= {"whole_width": material.backbone.whole_width, "feature_width": material.backbone.width}
+        if not material.word_vectors:
+            return cls(cls.Settings(**learnt, **chosen), vocabulary)
+        table = pretrained_table(material.word_vectors, vocabulary)
+        captioner = cls(cls.Settings(**learnt, **chosen | {"word_width": table.shape[1]}), vocabulary)
+        captioner.words.weight.data.copy_(table)
+        return captioner
+
+    def stages(self, material: Material) -> list[Stage]:
+        return [LearnCaptions(self, material)]
+
+    def caption(self, seen: Seen, language: str, beam: int) -> list[list[Draft]]:
+        """One draft for each photo, so that nothing but the paper's own model chooses."""
+        count, (photos, state) = len(seen.tokens), self.begin(seen)
+        state = tuple(each.repeat_interleave(beam, 1) for each in state)
+
+        def advance(tokens: Tensor, source: Tensor) -> Tensor:
+            nonlocal state
+            continued = tuple(each.flatten(0, 1)[source].view_as(each) for each in state)
+            logits, state = self.advance(photos, continued, tokens.view(count, beam))
+            return logits.flatten(0, 1).log_softmax(1)
+
+        found = self.wording.search(advance, count, language, beam, self.device)
+        best = (max(sentences, key=lambda each: each.mean_log_probability) for sentences in found)
+        return [[Draft(self.wording.decode(each.tokens, language), each.mean_log_probability)] for each in best]
+
+    def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
+        owners = torch.tensor([number for number, own in enumerate(captions) for _ in own], device=self.device)
+        encoded = Ragged([self.wording.encode(caption) for own in captions for caption in own])
+        totals = torch.zeros(len(captions), 2, device=self.device)
+        for batch in Batches(encoded.lengths, 2000, seed=0).epoch(0):
+            logits, targets, _ = self.predict(seen.take(owners[batch]), encoded, batch)
+            nats = F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=0, reduction="none")
+            totals.index_add_(0, owners[batch], torch.stack([nats.view_as(targets).sum(1), (targets > 0).sum(1)], 1))
+        return totals[:, 0], totals[:, 1]
+
+    def predict(self, seen: Seen, encoded: Ragged, batch: np.ndarray) -> tuple[Tensor, Tensor, Terms]:
+        """Logits, their targets, and any penalties. A target of 0 is padding or an unknown word."""
+        tokens, lengths = (torch.from_numpy(each).to(self.device) for each in encoded.padded(batch))
+        logits, penalties = self.read(seen, tokens[:, :-1], lengths - 1)
+        return logits, tokens[:, 1:], penalties
+
+    @property
+    def drop(self) -> float:
+        return self.settings.dropout if self.training else 0
+
+
+class LearnCaptions(Stage):
+    title = "Learning to caption"
+    share = 1.0
+    clip = 5.0
+
+    def __init__(self, captioner: RecurrentCaptioner, material: Material) -> None:
+        self.network = self.captioner = captioner
+        self.material, self.settings = material, captioner.settings
+        self.enough = max(self.settings.epochs * len(material.train.captions) / self.settings.batch, 200)
+
+    def prepare(self) -> Turns:
+        train, settings = self.material.train, self.settings
+        self.captions = Ragged(
+            list(map(self.captioner.wording.encode, hide(train.captions, self.material.hidden_words)))
+        )
+        self.owners = np.arange(len(train)).repeat([len(example.captions) for example in train.examples])
+        lengths = self.captions.lengths
+        self.batches = Batches(lengths, round(settings.batch * lengths.mean()), self.material.seed)
+        self.views = [train.features]
+        if settings.flips:
+            mirrored = [photo.mirrored() for photo in train.features.photos]
+            self.views.append(self.material.extractor.features_together(mirrored))
+        return [[Adam(self.network.parameters(), settings.rate, weight_decay=settings.weight_decay, fused=True)]]
+
+    def rate(self, done: float) -> float:
+        return 1 if self.settings.preset == PAPER else super().rate(done)
+
+    def losses(self, step: int) -> Iterator[Terms]:
+        batch, counts = self.batches.share(step)
+        views = torch.randint(len(self.views), batch.shape).numpy()
+        parts = [features[self.owners[batch[views == view]]] for view, features in enumerate(self.views)]
+        seen = Seen(*map(torch.cat, zip(*parts, strict=True))) if len(parts) > 1 else parts[0]
+        logits, targets, penalties = self.captioner.predict(seen, self.captions, batch[views.argsort(stable=True)])
+        tokens = targets.count_nonzero().item()
+        terms = {"loss": word_loss(logits.flatten(0, 1), targets.flatten(), 0)}
+        terms |= {name: total / max(tokens, 1) for name, total in penalties.items()}
+        weight = weight_in_team(counts * tokens)
+        yield {name: weight * term for name, term in terms.items()}
+
+    def validate(self) -> dict[str, float]:
+        validation = self.material.validation
+        if not len(held_out := evenly(len(validation))):
+            return {}
+        surprises = (
+            self.captioner.surprise(validation.features[photos], [validation.examples[i].captions for i in photos])
+            for photos in np.array_split(held_out, -(-len(held_out) // 128))
+        )
+        nats, tokens = torch.cat(list(map(torch.stack, surprises)), 1).sum(1).tolist()
+        figures = {"loss": nats / tokens, "perplexity": math.exp(min(nats / tokens, 50))}
+        return figures | ({"score": -nats / tokens} if len(held_out) >= FEWEST_TO_CHOOSE_BY else {})

@@ -1,0 +1,48 @@
+"""Show and Tell (Vinyals and colleagues, 2015), with VGG16's fc7 as the first input of an LSTM."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from tuli.captioners.recurrent import RecurrentCaptioner, RecurrentSettings, State
+from tuli.layers.dropout import dropout
+from tuli.text.vocabulary import Vocabulary
+from tuli.training.stage import Terms
+from tuli.vision.features import Seen
+
+PUBLISHED = {"word_width": 4096, "flips": True, "epochs": 50.0, "batch": 128, "rate": 1e-3}
+
+
+class ShowTell(RecurrentCaptioner):
+    Settings = RecurrentSettings
+    published = PUBLISHED | {"weight_decay": 1e-3, "dropout": 0.0}
+
+    def __init__(self, settings: RecurrentSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        # The text's word vectors are as wide as fc7, which then needs no projection.
+        is_as_wide = settings.word_width == settings.whole_width
+        self.project = nn.Identity() if is_as_wide else nn.Linear(settings.whole_width, settings.word_width)
+        self.lstm = nn.LSTM(settings.word_width, settings.width, batch_first=True)
+        self.output = nn.Linear(settings.width, len(vocabulary))
+
+    def read(self, seen: Seen, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Terms]:
+        # The photo is the first input. The token that names the language is only added to it.
+        photo = F.pad(self._photo(seen), (0, 0, 0, tokens.shape[1] - 1))
+        states, _ = self.lstm(dropout(self.words(tokens), self.drop) + photo)
+        return self.output(dropout(states, self.drop)), {}
+
+    def begin(self, seen: Seen) -> tuple[None, State]:
+        photo = self._photo(seen)
+        blank = photo.new_zeros(len(photo), 1, self.settings.width)
+        return None, (photo, blank, blank)
+
+    def advance(self, photos: None, state: State, tokens: Tensor) -> tuple[Tensor, State]:
+        photo, h, c = state
+        inputs = (self.words(tokens) + photo).flatten(0, 1)[:, None]
+        _, both = self.lstm(inputs, (h.flatten(0, 1)[None], c.flatten(0, 1)[None]))
+        h, c = (each.view_as(h) for each in both)
+        return self.output(h), (torch.zeros_like(photo), h, c)
+
+    def _photo(self, seen: Seen) -> Tensor:
+        """(photos, 1, word width)."""
+        return self.project(dropout(F.layer_norm(seen.whole, seen.whole.shape[1:]), self.drop))[:, None]

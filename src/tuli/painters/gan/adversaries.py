@@ -1,0 +1,83 @@
+"""What a generator is trained against: the papers' discriminator, or the default painter's critic."""
+
+from abc import ABC, abstractmethod
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from tuli.layers.critic import Critic, Views, shifted
+from tuli.painters.gan.blocks import Residual, convolution, halving, initialise, joined, normed
+from tuli.training.stage import Terms
+
+LEAK = 0.2
+
+
+class Adversary(nn.Module, ABC):
+    def look(self, drawn: Tensor, real: Tensor) -> list[list[Tensor]]:
+        """What it is shown of both, which it does not learn."""
+        return [[drawn], [real]]
+
+    @abstractmethod
+    def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
+        """Real photos with their own texts and with the batch's rolled, and drawn pictures with `drawn_texts`."""
+
+    @abstractmethod
+    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor: ...
+
+
+def matching_aware(matching: Tensor, mismatching: Tensor, generated: Tensor) -> Terms:
+    """Reed's three cross-entropies on logits: real + (wrong + generated) / 2."""
+    return {
+        "matching": F.softplus(-matching).mean(),
+        "mismatching": F.softplus(mismatching).mean() / 2,
+        "generated": F.softplus(generated).mean() / 2,
+    }
+
+
+class Discriminator(Adversary):
+    """Halves the picture down to 4x4, and joins the tiled text to that."""
+
+    def __init__(self, side: int, width: int, text: int, condition: int, residual: bool) -> None:
+        super().__init__()
+        widths, top = [width * 2**n for n in range((side // 8).bit_length())], 8 * width
+        layers = [halving(3, width), nn.LeakyReLU(LEAK), *(normed(halving(*pair), LEAK) for pair in pairwise(widths))]
+        layers += [normed(convolution(*pair, 1), LEAK) for pair in pairwise(widths[:2:-1])]  # back to `top` channels
+        if residual:
+            narrowing = normed(convolution(top, 2 * width, 1), LEAK), normed(convolution(2 * width, 2 * width), LEAK)
+            layers.append(Residual(*narrowing, normed(convolution(2 * width, top), None), slope=LEAK))
+        self.body = nn.Sequential(*layers)
+        self.text = nn.Sequential(nn.Linear(text, condition), nn.LeakyReLU(LEAK))
+        self.head = nn.Sequential(normed(convolution(top + condition, top, 1), LEAK), nn.Conv2d(top, 1, 4))
+        initialise(self)
+
+    def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
+        ours, theirs = self._maps(drawn), self._maps(real)
+        pairs = (theirs, texts), (theirs, texts.roll(1, 0)), (ours, drawn_texts)
+        return matching_aware(*(self._logits(*pair) for pair in pairs))
+
+    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
+        return F.softplus(-self._logits(self._maps(drawn), texts)).mean()
+
+    def _maps(self, pictures: list[Tensor]) -> Tensor:
+        return self.body(pictures[0].contiguous(memory_format=torch.channels_last))
+
+    def _logits(self, maps: Tensor, texts: Tensor) -> Tensor:
+        return self.head(joined(maps, self.text(texts))).flatten().float()
+
+
+class Projected(Adversary):
+    def __init__(self, real: Tensor, text: int) -> None:
+        super().__init__()
+        self.critic = Critic(text)
+        self._views = Views(real).forward  # as a method, so that its frozen weights stay out of checkpoints
+
+    def look(self, drawn: Tensor, real: Tensor) -> list[list[Tensor]]:
+        return list(map(self._views, shifted(drawn, real)))
+
+    def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
+        return {"critic": self.critic.own_loss(drawn, real, texts, wrong=texts.roll(1, 0))}
+
+    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
+        return self.critic.painter_loss(drawn, texts)

@@ -1,0 +1,44 @@
+"""GAN-INT-CLS (Reed and colleagues, 2016): a DCGAN with a matching-aware discriminator, also trained between texts."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from tuli.painters.base import Noise
+from tuli.painters.gan.blocks import Seed, deconvolution, initialise, normed
+from tuli.painters.gan.painter import Duel, GanPainter, GanSettings
+from tuli.training.part import Material
+from tuli.training.stage import Stage
+
+
+class Generator(nn.Module):
+    def __init__(self, settings: GanSettings) -> None:
+        super().__init__()
+        self.noise, widths = settings.noise, [times * settings.width for times in (8, 4, 2, 1)]
+        self.text = nn.Sequential(nn.Linear(settings.text_width, settings.condition), nn.LeakyReLU(0.2))
+        self.layers = nn.Sequential(
+            Seed(settings.condition + settings.noise, widths[0]),
+            *(normed(deconvolution(*pair)) for pair in pairwise(widths)),
+            deconvolution(widths[-1], 3),
+            nn.Tanh(),
+        )
+        initialise(self)
+
+    def forward(self, texts: Tensor, noise: Noise) -> tuple[Tensor, None]:
+        return self.layers(torch.cat([self.text(texts[:, 0]), noise(self.noise)], 1)), None
+
+
+class GanIntCls(GanPainter):
+    def make_generator(self) -> nn.Module:
+        return Generator(self.settings)
+
+    def stages(self, material: Material) -> list[Stage]:
+        return [self.text_stage(material), InterpolatingDuel(self, material)]
+
+
+class InterpolatingDuel(Duel):
+    def extended(self, texts: Tensor) -> Tensor:
+        """Equation 5, with β = 0.5: the midpoints have no photo, so only the generator learns from them."""
+        half = len(texts) // 2
+        return torch.cat([texts, (texts[:half] + texts[half : 2 * half]) / 2])

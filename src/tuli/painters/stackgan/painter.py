@@ -1,0 +1,91 @@
+"""Both stages, one after the other. At 64 pixels there is only the first."""
+
+from typing import Any, ClassVar
+
+import torch
+import torch.nn.functional as F
+from PIL.Image import Image
+from torch import Tensor, nn
+
+from tuli.painters.base import FreshNoise, Noise, Working
+from tuli.painters.gan.painter import PROJECTED, Duel, GanPainter
+from tuli.painters.stackgan.generators import SKETCH, StackSettings, StageOne, StageTwo
+from tuli.text.vocabulary import Vocabulary
+from tuli.training.part import Material
+from tuli.training.stage import Stage, Terms
+
+CROP = 128  # pixels; a frozen ResNet costs too much on more
+FAITHFULNESS = 20  # the weight on straying from the sketch
+
+
+class StackGan(GanPainter):
+    Settings: ClassVar[type[Any]] = StackSettings
+    sizes = (64, 128, 256)
+
+    def __init__(self, settings: StackSettings, vocabulary: Vocabulary) -> None:
+        super().__init__(settings, vocabulary)
+        self.refiner = StageTwo(settings) if settings.size > SKETCH else None
+        self.sketches_only = False  # while stage I is being watched
+
+    def make_generator(self) -> nn.Module:
+        return StageOne(self.settings)
+
+    def stages(self, material: Material) -> list[Stage]:
+        later = [Refining(self, self.refiner, material)] if self.refiner else []
+        return [self.text_stage(material), Sketching(self, material), *later]
+
+    def paint(self, texts: Tensor, noise: Noise, guidance: float | None) -> Tensor:
+        return self._both(texts, noise)[-1]
+
+    @torch.no_grad()
+    def workings(self, prompt: str, seed: int) -> list[Working]:
+        pictures = self._both(self.read(prompt)[None], Noise([seed], self.device))
+        return [Working("The stages", {f"stage {'I' * n}": each[0] for n, each in enumerate(pictures, 1)})]
+
+    def _both(self, texts: Tensor, noise: Noise) -> list[Tensor]:
+        sketches = self.generator(texts, noise)[0]
+        if self.refiner is None or self.sketches_only:
+            return [sketches]
+        return [sketches, self.refiner(sketches, texts, noise)[0]]
+
+
+class Sketching(Duel):
+    title = "Learning to sketch"
+    painter: StackGan
+
+    def preview(self) -> list[tuple[str, Image]]:
+        self.painter.sketches_only = True
+        try:
+            return super().preview()
+        finally:
+            self.painter.sketches_only = False
+
+
+class Refining(Duel):
+    title = "Learning to refine"
+
+    def __init__(self, painter: StackGan, refiner: StageTwo, material: Material) -> None:
+        super().__init__(painter, material, painter.settings.size)
+        self.network, self.is_projected = refiner, painter.settings.critic == PROJECTED
+        self.batch = max(self.batch // 2, 2) if self.is_projected else self.batch
+
+    def generate(self, texts: Tensor) -> tuple[Tensor, Terms]:
+        noise = FreshNoise(len(texts), texts.device)
+        with torch.no_grad():
+            sketches = self.painter.generator.eval()(texts, noise)[0]
+        if self.is_projected:
+            sketches = _crop(sketches, SKETCH * CROP // self.side)
+        drawn, divergence = self.network(sketches, texts, noise)
+        terms = {"divergence": self.settings.divergence_weight * divergence}
+        if self.is_projected:  # a critic of crops cannot see to it that the whole stays the same flower
+            coarse, wanted = (F.adaptive_avg_pool2d(each, CROP // 8) for each in (drawn, sketches))
+            terms["faithfulness"] = FAITHFULNESS * F.l1_loss(coarse, wanted)
+        return drawn, terms
+
+    def shown(self, real: Tensor) -> Tensor:
+        return _crop(real, CROP) if self.is_projected else real
+
+
+def _crop(pictures: Tensor, side: int) -> Tensor:
+    corners = torch.randint(pictures.shape[2] - side + 1, (len(pictures), 2)).tolist()
+    return torch.stack([each[:, y : y + side, x : x + side] for each, (y, x) in zip(pictures, corners, strict=True)])
