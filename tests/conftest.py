@@ -1,10 +1,15 @@
+import functools
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import tiny
 from hypothesis import settings
+
+import tuli
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -47,6 +52,30 @@ def garden(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(garden, tmp_path_factory, own_cache):
     """All three parts, trained briefly on the garden. Tests share it, and must not change it."""
-    import tuli
-
     return tuli.train(garden, tmp_path_factory.mktemp("model") / "model", steps=12, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def networks(tmp_path_factory):
+    return tiny.make_networks(tmp_path_factory.mktemp("networks"))
+
+
+@pytest.fixture(scope="session")
+def tiny_model(garden, networks, tmp_path_factory, own_cache):
+    """Gives the tiny model with that painter, after three steps from seed 5. Tests must not change it."""
+
+    @functools.cache
+    def trained(painter):
+        return tuli.train(garden, tmp_path_factory.mktemp(painter), **tiny.options(painter, networks, steps=3, seed=5))
+
+    return trained
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

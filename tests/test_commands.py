@@ -7,8 +7,7 @@ import sys
 import pytest
 from PIL import Image
 
-from tuli import Caption, TuliError
-from tuli.api.caption_file import CaptionFile
+from tuli import TuliError, cache
 from tuli.cli import main
 
 
@@ -84,12 +83,6 @@ def test_caption_can_take_just_the_photos_that_have_none(tuli, model, photos, tm
     assert [line.split("\t")[0] for line in tuli("caption", model.folder, "--missing-from", "new")[1]] == photos[1:]
 
 
-def test_formulas_stay_text_in_a_spreadsheet(tmp_path):
-    CaptionFile(tmp_path / "out.csv").add("=a.jpg", Caption("=1+1", 0.5))
-    assert (tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()[1] == "./=a.jpg,'=1+1,0.5"
-    assert CaptionFile(tmp_path / "out.csv").has("=a.jpg")
-
-
 def test_control_characters_do_not_reach_the_terminal(tuli, model, photos, tmp_path):
     (tmp_path / photos[0]).rename(tmp_path / "a\x1b[2J\t\n.jpg")
     assert tuli("caption", model.folder, "a\x1b[2J\t\n.jpg")[1][0].startswith("a\\x1b[2J\\t\\n.jpg\t")
@@ -148,6 +141,20 @@ def test_score_and_eval_print_json(tuli, model, garden):
 def test_a_mistake_gets_a_message(tuli, model, photos, tmp_path, arguments, message):
     status, out, err = tuli(arguments[0], model.folder, *arguments[1:])
     assert (status in (1, 2), out, message in err, (tmp_path / "out").exists()) == (True, [], True, False)
+
+
+def test_cache_shows_its_size_and_clears_only_its_own(tuli, tiny_model, photos, tmp_path, monkeypatch):
+    folder = tiny_model("default").folder
+    monkeypatch.setenv("TULI_CACHE", str(tmp_path))
+    (tmp_path / "features").mkdir()
+    (tmp_path / "features" / "mine.txt").write_text("mine")
+    before = tuli("caption", folder, "new")[1]
+    assert str(tmp_path) in tuli("cache")[1][0]
+    assert cache().sizes["features and indexes"] > 0
+    assert tuli("cache", "--clear")[1][0].startswith("Cleared")
+    assert (sum(cache().sizes.values()), (tmp_path / "features" / "mine.txt").exists()) == (0, True)
+    (tmp_path / "photos.sqlite").write_bytes(b"damaged" * 1000)
+    assert tuli("caption", folder, "new")[1] == before
 
 
 def test_python_takes_paths_and_images_alike(model, garden):

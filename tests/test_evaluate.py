@@ -1,10 +1,8 @@
 import csv
 import json
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import tuli
 from tuli import TuliError
@@ -26,11 +24,8 @@ def rival(garden, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_context(offline=True).new_page()
+def page(browser):
+    return browser.new_context(offline=True).new_page()
 
 
 def results(evaluation, part):
@@ -86,7 +81,8 @@ def test_the_page_opens_offline_and_keeps_users_text_as_text(model, tmp_path, pa
         assert page.evaluate("[...document.images].every(i => i.src.startsWith('data:') && i.naturalWidth > 0)")
         assert page.locator(".previews img").count() > 8
         assert page.locator("img[alt$=perplexity]").count() == 1
-        assert "still improving: train longer" in page.inner_text("body")
+        assert page.locator(".verdict").count() == 3
+    assert page.get_by_text("the real photo", exact=True).count() == 1
     assert MARKUP in page.inner_text("body")
     assert page.locator("b, script, [onerror]").count() == 0
     assert page.get_by_text("زهرة حمراء").first.evaluate("e => getComputedStyle(e).direction") == "rtl"

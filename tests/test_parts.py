@@ -1,50 +1,44 @@
 """What must hold for every captioner and painter in the tables."""
 
-import json
-
 import numpy as np
 import pytest
+import tiny
 import torch
-from safetensors.torch import load_file
+from PIL import Image
 
 import tuli
 from tuli.captioners import CAPTIONERS
 from tuli.data.corpus import Text
 from tuli.data.photo import find_photos
 from tuli.painters import PAINTERS
-
-KINDS = [{"captioner": name, "painter": "none"} for name in CAPTIONERS]
-KINDS += [{"captioner": "none", "painter": name} for name in PAINTERS]
+from tuli.training.learner import Learner
 
 
-def outputs(model, garden):
-    return (
-        model.search("red flower", garden),
-        model.captioner and model.caption(garden / "photos" / "0001.jpg"),
-        model.painter and model.draw("red flower", seed=1)[0].tobytes(),
-    )
+def test_every_row_of_the_tables_has_a_tiny_model():
+    assert (set(tiny.KINDS), set(tiny.KINDS.values())) == (set(PAINTERS), {*CAPTIONERS, "none"})
 
 
-def weights(folder):
-    return {
-        (file.parent.name, key): value
-        for file in folder.glob("*/*.safetensors")
-        for key, value in load_file(file).items()
-    }
+@pytest.mark.parametrize("painter", tiny.KINDS)
+def test_a_model_survives_saving(tiny_model, garden, painter):
+    trained = tiny_model(painter)
+    assert tiny.outputs(tuli.load(trained.folder, device="cpu"), garden) == tiny.outputs(trained, garden)
 
 
-@pytest.mark.parametrize("kinds", KINDS, ids=str)
-def test_training_is_repeatable_reaches_every_weight_and_survives_saving(garden, tmp_path, kinds):
-    trained = tuli.train(garden, tmp_path / "a", steps=3, seed=5, device="cpu", **kinds)
-    assert outputs(tuli.load(tmp_path / "a", device="cpu"), garden) == outputs(trained, garden)
+@pytest.mark.parametrize("painter", tiny.KINDS)
+def test_every_weight_gets_a_gradient(garden, networks, tmp_path, monkeypatch, painter):
+    reached, aides, learn = set(), [], Learner.learn
 
-    tuli.train(garden, tmp_path / "again", steps=3, seed=5, device="cpu", **kinds)
-    tuli.train(garden, tmp_path / "shorter", steps=1, seed=5, device="cpu", **kinds)
-    first, again, shorter = (weights(tmp_path / name) for name in ("a", "again", "shorter"))
-    assert all(torch.equal(first[key], again[key]) for key in first)
-    for role in json.loads((tmp_path / "a" / "config.json").read_text())["parts"]:
-        for name, _ in getattr(trained, role).named_parameters():
-            assert not torch.equal(first[role, name], shorter[role, name]), f"{role}.{name} is not trained"
+    def noting(learner, *arguments):
+        terms = learn(learner, *arguments)
+        reached.update(weight for turn in learner.weights for weight in turn if weight.grad.any())
+        aides.extend(learner.stage.aides)
+        return terms
+
+    monkeypatch.setattr(Learner, "learn", noting)
+    whole = {"painter.bert_layers": 2} if painter == "stackgan-bert" else {}
+    model = tuli.train(garden, tmp_path, **tiny.options(painter, networks, steps=2, settings=whole))
+    networks = [*model.parts.values(), *aides]
+    assert [name for each in networks for name, weight in each.named_parameters() if weight not in reached] == []
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +59,17 @@ def test_captions_that_share_a_row_do_not_see_each_other(model, seen):
     assert together.item() == pytest.approx(apart.sum().item(), rel=1e-4)
 
 
-def test_a_picture_depends_on_its_prompt_and_seed_alone(model):
-    pictures = model.draw(["a red flower", "a blue flower", "a red flower"], n=4, seed=7)
+@pytest.mark.parametrize("painter", tiny.KINDS)
+def test_a_blend_runs_from_one_prompts_picture_to_the_others(tiny_model, painter):
+    model, prompts = tiny_model(painter), ["a red flower", "thin blue petals"]
+    first, _, last = model.blend(*prompts, 3, seed=2)
+    assert [first, last] == [Image.fromarray(np.asarray(model.draw(prompt, seed=2)[0])) for prompt in prompts]
+
+
+@pytest.mark.parametrize("painter", tiny.KINDS)
+def test_a_picture_depends_on_its_prompt_and_seed_alone(tiny_model, painter):
+    model = tiny_model(painter)
+    pictures = model.draw(["a red flower", "a small blue flower", "a red flower"], n=4, seed=7)
     assert len({picture.tobytes() for picture in pictures}) == 12
     for picture in pictures[::5]:
         (alone,) = model.draw(picture.info["prompt"], seed=picture.info["seed"])

@@ -7,7 +7,7 @@ import torch
 
 import tuli
 from tuli import TuliError
-from tuli.api import plan
+from tuli.api import ladder
 from tuli.api.caption import caption
 from tuli.api.garden import plant
 from tuli.captioners.base import Captioner, Draft
@@ -124,6 +124,7 @@ def test_settings_can_be_chosen_and_repeated(garden, tmp_path):
         ({"settings": {"captioner.layers": "many"}}, "whole number"),
         ({"settings": {"captioner.dropout": 1}}, "below 1"),
         ({"settings": {"captioner.width": 100}}, "multiple of 64"),
+        ({"painter": "stackgan", "settings": {"painter.preset": "large"}}, "budget or paper"),
         ({"captioner": "best"}, "default"),
         ({"size": 100}, "--size 64"),
         ({"device": "tpu"}, "cpu"),
@@ -163,15 +164,15 @@ def test_a_users_own_class_needs_no_row_in_the_table(garden, tmp_path):
 
 @pytest.mark.parametrize(("minutes", "expected"), [(30, (DEFAULT, 224)), (12, (DEFAULT, 168)), (1.5, (CHEAPEST, 128))])
 def test_the_budget_picks_the_backbone(minutes, expected, slow_machine):
-    backbone = plan.choose_backbone(None, slow_machine, Budget(minutes), 0.5, torch.device("cpu"))
+    backbone = ladder.choose_backbone(None, slow_machine, Budget(minutes), 0.5, torch.device("cpu"))
     assert (backbone.name, backbone.resolution) == expected
 
 
 def test_too_small_a_budget_is_refused_with_one_that_would_do(slow_machine):
     with pytest.raises(TuliError, match="The least that would do") as refusal:
-        plan.choose_backbone(None, slow_machine, Budget(0.2), 0.5, torch.device("cpu"))
+        ladder.choose_backbone(None, slow_machine, Budget(0.2), 0.5, torch.device("cpu"))
     least = float(str(refusal.value).split()[-1].rstrip("."))
-    assert plan.choose_backbone(None, slow_machine, Budget(least), 0.5, torch.device("cpu")).name == CHEAPEST
+    assert ladder.choose_backbone(None, slow_machine, Budget(least), 0.5, torch.device("cpu")).name == CHEAPEST
 
 
 @pytest.fixture
@@ -181,5 +182,5 @@ def slow_machine(monkeypatch, tmp_path):
     def seconds_for(extractor, photos):
         return extractor.backbone.resolution**2 / (100 if extractor.backbone.name == DEFAULT else 400)
 
-    monkeypatch.setattr(plan.Extractor, "seconds_for", seconds_for)
+    monkeypatch.setattr(ladder.Extractor, "seconds_for", seconds_for)
     return tuli.data.photo.find_photos(plant(tmp_path, 1, seed=99))

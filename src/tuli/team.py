@@ -30,20 +30,21 @@ def leads() -> bool:
 def joined(device: "torch.device") -> Iterator["torch.device"]:
     """Works as a team within the block, if a launcher has started one. Yields this process's own device."""
     global rank, size, _device
-    if int(os.environ.get("WORLD_SIZE", 1)) < 2:
+    if all(int(os.environ.get(name, 1)) < 2 for name in ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")):
         yield device
         return
+    import torch
     from accelerate import PartialState
 
     state = PartialState(cpu=device.type != "cuda")
     atexit.register(state.destroy_process_group)
     rank, size, _device = state.process_index, state.num_processes, state.device
     try:
-        yield state.device
+        yield state.device if device.type == "cuda" else torch.device("cpu")
     except RuntimeError as error:
         if not any(sign in str(error).lower() for sign in ("gloo", "nccl", "connection")):
             raise
-        raise TuliError("Another process of this job has stopped. What was done is kept: see its message.") from error
+        raise TuliError("Another process of this job has stopped: see its message. What was saved is kept.") from error
     finally:
         rank, size = 0, 1
 

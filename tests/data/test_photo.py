@@ -155,8 +155,7 @@ def test_processes_share_a_new_cache(write, monkeypatch):
     assert {run.communicate()[0] for run in runs} == {f"{find_photos(['set'])}\n"}
 
 
-def test_a_damaged_cache_is_named(write, monkeypatch):
+def test_a_damaged_cache_is_made_anew(write, monkeypatch):
     monkeypatch.setenv("TULI_CACHE", "cache")
     write({"a.jpg": 1, "cache/photos.sqlite": "not a database" * 100})
-    with pytest.raises(TuliError, match=r"photos\.sqlite.*Delete it"):
-        Photo.from_path("a.jpg")
+    assert len(find_photos(["."])) == 1

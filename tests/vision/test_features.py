@@ -26,7 +26,7 @@ def test_int8_features_are_those_of_the_plain_network(photos, side):
     fast = Extractor(backbone, CPU)
     assert fast.fast
     pixels = np.stack([photo.open().resize((side, side)) for photo in photos])
-    tokens = PlainBackbone(backbone.folder)(torch.from_numpy(pixels))
+    tokens, _ = PlainBackbone(backbone.folder)(torch.from_numpy(pixels))
     grid = F.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side // 14, -1)), backbone.grid).flatten(2).mT
     plain, quick = torch.cat([tokens[:, :1], grid], 1), fast.features(photos)[:].tokens
     assert F.cosine_similarity(plain, quick, dim=2).mean() > 0.98

@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from PIL import Image
 
+from tuli import cache
 from tuli.data.photo import Photo, PhotoError
 from tuli.vision.store import Store
 
@@ -46,8 +49,17 @@ def test_damaged_and_half_written_records_are_computed_again(store):
     data[2 * store.record.itemsize - 1] ^= 1
     store.path.write_bytes(data)
     shades = Shades()
-    assert store.rows(PHOTOS, shades, None)[:][:, 2].tolist() == [0, 1, 2, 3, 4, 5]
+    assert Store("shades", (np.float32, (3,))).rows(PHOTOS, shades, None)[:][:, 2].tolist() == [0, 1, 2, 3, 4, 5]
     assert shades.computed == [1, 5]
+
+
+def test_runs_at_the_same_time_do_no_harm_even_if_the_cache_is_cleared(store):
+    stores = [Store("shades", (np.float32, (3,))) for _ in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        rows = list(pool.map(lambda n: stores[n].rows(PHOTOS[n:] + PHOTOS[:n], Shades(), None), range(6)))
+    assert store.lacking(PHOTOS) == []
+    cache(clear=True)
+    assert [each[:][:, 0].tolist() for each in rows] == [np.roll(range(6), -n).tolist() for n in range(6)]
 
 
 def test_an_unreadable_photo_is_an_error_unless_it_may_be_skipped(store, capsys):

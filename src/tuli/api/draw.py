@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import regex
+from PIL.Image import Image
 from PIL.PngImagePlugin import PngInfo
 
 from tuli.errors import TuliError
@@ -38,18 +40,22 @@ def draw(
     number = max((int(found[1]) for found in taken if found), default=0)
     digits = max(DIGITS, len(str(number + len(prompts) * n)))
     for picture in pictures:
-        prompt, metadata = normalise(picture.info["prompt"]), PngInfo()
-        metadata.add_itxt("prompt", picture.info["prompt"].encode(errors="replace").decode())
-        metadata.add_text("seed", str(picture.info["seed"]))
         while True:
             number += 1
-            path = folder / f"{number:0{digits}}-{slug(prompt)}.png"
+            path = folder / f"{number:0{digits}}-{slug(normalise(picture.info['prompt']))}.png"
             try:
                 with path.open("xb") as file:
-                    picture.save(file, "PNG", pnginfo=metadata)
+                    save_png(picture, file)
                 break
             except FileExistsError:  # another run is drawing into the same folder
                 continue
         if explain:
             explain_picture(model, picture, Path(explain).expanduser() / f"{path.stem}-{picture.info['seed']}.html")
         yield path
+
+
+def save_png(picture: Image, file: BinaryIO) -> None:
+    metadata = PngInfo()
+    metadata.add_itxt("prompt", picture.info["prompt"].encode(errors="replace").decode())
+    metadata.add_text("seed", str(picture.info["seed"]))
+    picture.save(file, "PNG", pnginfo=metadata)

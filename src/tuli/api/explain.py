@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from PIL import Image
 
-from tuli.data.corpus import Text
 from tuli.data.photo import Photo
 from tuli.errors import TuliError
 from tuli.model import Model
@@ -25,12 +23,10 @@ class Step(NamedTuple):
     attention: list[tuple[str, float]]
 
 
-@torch.no_grad()
 def looks(model: Model, photo: Photo, text: str, language: str | None) -> list[tuple[str, Image.Image]]:
     """Each word, with the photo lit where the captioner attended. Nothing, if it has no attention."""
-    captioner, language, _ = model.check_captioning(language)
-    image = _small(photo)
-    maps = captioner.attention(model.extractor.features([photo])[:], Text(text, language))
+    image = photo.thumbnail(SIDE)
+    maps = model.attention(photo, text, language=language)
     return [(word, _lit(image, weights.cpu().numpy())) for word, weights in maps]
 
 
@@ -47,18 +43,12 @@ def explain_caption(model: Model, photo: Photo, text: str, language: str | None,
         raise TuliError("This captioner cannot show where it looks. Leave out --explain.")
     language = slug(model.check_captioning(language)[1])
     page = folder.expanduser() / f"{slug(Path(photo.name).stem) or 'photo'}-{photo.digest.hex()[:8]}-{language}.html"
-    write_page(page, "explain.html", name=photo.name, caption=text, image=_small(photo), looks=lit)
+    write_page(page, "explain.html", name=photo.name, caption=text, image=photo.thumbnail(SIDE), looks=lit)
 
 
 def explain_picture(model: Model, picture: Image.Image, page: Path) -> None:
     prompt, seed = picture.info["prompt"], picture.info["seed"]
     write_page(page, "workings.html", prompt=prompt, seed=seed, steps=steps(model, prompt, seed))
-
-
-def _small(photo: Photo) -> Image.Image:
-    image = photo.open(SIDE)
-    image.thumbnail((SIDE, SIDE))
-    return image
 
 
 def _lit(image: Image.Image, weights: np.ndarray) -> Image.Image:

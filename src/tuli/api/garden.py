@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFilter
 
+from tuli.errors import TuliError
+from tuli.files import PathLike
+
 SIDE, SMOOTHING = 128, 3
 COLOURS = {
     "red": (215, 35, 40),
@@ -54,8 +57,11 @@ def plant(folder: Path, count: int, seed: int = 0) -> dict[Path, Flower]:
     return planted
 
 
-def grow_garden(folder: Path, count: int) -> dict[str, Path]:
+def grow_garden(folder: PathLike, count: int = 432) -> dict[str, Path]:
     """Writes photos and a captions file for each language, and gives those files by language."""
+    folder = Path(folder)
+    if folder.exists() and any(folder.iterdir()):
+        raise TuliError(f"{folder} is not empty. Choose a new folder.")
     planted = plant(folder / "photos", count)
     files = {language: folder / f"{language}.csv" for language in SENTENCES}
     for language, path in files.items():

@@ -130,6 +130,7 @@ class Run:
             "from_another_model": self.wishes.start is not None,
         }
         findings = write_training_report(model, material, trials, scratch / RUN, scratch / REPORT)
+        model.training["scores"] = findings.scores
         lines = [*(f"{verdict.part}: {verdict.headline}." for verdict in findings.verdicts), *findings.remarks]
         write(model, scratch)
         self.destination.install()

@@ -5,6 +5,7 @@ A captioner gives one caption, which should say what most people would, and not 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -14,12 +15,19 @@ from tuli.data.corpus import Example
 from tuli.metrics.captions import Comparison
 from tuli.text.words import words
 
+PHOTOS_AT_ONCE = 6000  # enough to tell common words from rare ones; the n-grams of more would fill the memory
 MOST_WITNESSES = 4
 FLOOR = 10  # CIDEr-D points that every caption is granted
 
 
 def emphasis(examples: Sequence[Example], strength: float) -> Tensor:
     """A weight for each caption in turn. Those of one photo and language have a mean of 1."""
+    parts = -(-len(examples) // PHOTOS_AT_ONCE)
+    edges = [len(examples) * part // parts for part in range(parts + 1)]
+    return torch.cat([_emphasis(examples[start:end], strength) for start, end in pairwise(edges)])
+
+
+def _emphasis(examples: Sequence[Example], strength: float) -> Tensor:
     captions = [(number, caption) for number, example in enumerate(examples) for caption in example.captions]
     groups = defaultdict(list)
     for place, (number, caption) in enumerate(captions):

@@ -34,7 +34,7 @@ class RecurrentSettings(WordingSettings):
     word_width: int = 256
     rare: int = 6  # words that are seen fewer times are unknown
     flips: bool = False
-    epochs: float = 7.0  # at most
+    epochs: float = 14.0  # at most
     batch: int = 96  # captions
     rate: float = 2e-3
     weight_decay: float = 0.0

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tuli.cli import cache, caption, check, demo, draw, evaluate, score, search, train
+from tuli.cli import cache, caption, check, demo, draw, evaluate, export, score, search, serve, train
 from tuli.errors import TuliError
 from tuli.progress import say
 
@@ -19,6 +19,8 @@ for command in (demo.demo, check.check, train.train, caption.caption, draw.draw,
     app.command()(command)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(score.app, name="score")
+app.command()(serve.serve)
+app.command()(export.export)
 app.command()(cache.cache)
 
 

@@ -36,19 +36,31 @@ def remembered(table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], 
     """`work(job)` by each job's key. Failures are returned, and tried again the next time."""
     path = cache_folder() / "photos.sqlite"
     try:
-        with closing(sqlite3.connect(path, timeout=SECONDS_TO_WAIT_FOR_OTHERS)) as database:
-            database.execute("PRAGMA synchronous = OFF")
-            database.execute(f"CREATE TABLE IF NOT EXISTS {table} (key BLOB PRIMARY KEY, fact BLOB)")
-            facts = _recall(database, table, list(jobs))
-            new = {key: job for key, job in jobs.items() if key not in facts}
-            try:
-                _work_out(new, work, title, facts)
-            finally:  # an interrupted run keeps what it has done
-                rows = [(key, facts[key]) for key in sorted(new) if isinstance(facts.get(key), bytes)]
-                with database:
-                    database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)
+        try:
+            return _remembered(path, table, jobs, work, title)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
+            path.unlink(missing_ok=True)
+            return _remembered(path, table, jobs, work, title)
     except sqlite3.DatabaseError as error:
-        raise TuliError(f"{path}: {error}. Delete it, or set TULI_CACHE to another folder.") from error
+        raise TuliError(f"{path}: {error}. Make room, or set TULI_CACHE to another folder.") from error
+
+
+def _remembered(
+    path: Path, table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str
+) -> dict[bytes, Fact]:
+    with closing(sqlite3.connect(path, timeout=SECONDS_TO_WAIT_FOR_OTHERS)) as database:
+        database.execute("PRAGMA synchronous = OFF")
+        database.execute(f"CREATE TABLE IF NOT EXISTS {table} (key BLOB PRIMARY KEY, fact BLOB)")
+        facts = _recall(database, table, list(jobs))
+        new = {key: job for key, job in jobs.items() if key not in facts}
+        try:
+            _work_out(new, work, title, facts)
+        finally:  # an interrupted run keeps what it has done
+            rows = [(key, facts[key]) for key in sorted(new) if isinstance(facts.get(key), bytes)]
+            with database:
+                database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?, ?)", rows)
     return facts
 
 

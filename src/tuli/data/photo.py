@@ -49,6 +49,12 @@ class Photo:
                 image = decode(file, at_least, self.box)
         return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self.is_mirrored else image
 
+    def thumbnail(self, side: int) -> Image.Image:
+        """No longer or wider than `side`."""
+        image = self.open(side)
+        image.thumbnail((side, side))
+        return image
+
 
 def find_photos(paths: Iterable[PathLike]) -> list[Photo]:
     """The given files, and the photos in the given folders and all below them. None is decoded."""

@@ -3,17 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import regex
-
 from tuli.data.corpus import Problem
 from tuli.data.entries import Entry
+from tuli.text.names import PARTICULAR
 from tuli.text.words import words
 
 LONG_CAPTION_WORDS = 60
 SHARE_WITH_PARTICULARS = 0.2
 CAPTIONS_TO_JUDGE_BY = 2000
-# A number, or a capital that no sentence begins with.
-_PARTICULAR = regex.compile(r"\d+(?:[-/.:]\d+)*|(?<=[\p{Ll},] )\p{Lu}\p{Ll}\w*")
 
 
 def remarks_on(entries: Sequence[Entry], name: str) -> Iterator[Problem]:
@@ -24,7 +21,7 @@ def remarks_on(entries: Sequence[Entry], name: str) -> Iterator[Problem]:
             yield Problem("long-caption", entry.where, message)
         if (other := first.setdefault((entry.photo, entry.caption), entry)) is not entry:
             yield Problem("duplicate-caption", entry.where, f"repeats {other.where}")
-    found = [_PARTICULAR.findall(entry.caption) for entry in entries[:: len(entries) // CAPTIONS_TO_JUDGE_BY + 1]]
+    found = [PARTICULAR.findall(entry.caption) for entry in entries[:: len(entries) // CAPTIONS_TO_JUDGE_BY + 1]]
     if found and (share := sum(map(bool, found)) / len(found)) >= SHARE_WITH_PARTICULARS:
         commonest = ", ".join(word for word, _ in Counter(word for each in found for word in each).most_common(8))
         message = (

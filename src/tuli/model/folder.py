@@ -16,7 +16,7 @@ from tuli.layers.devices import pick_device
 from tuli.model.confidence import Confidence
 from tuli.model.hub import find_model
 from tuli.model.kinds import OWN, TABLES, Kind, class_of, name_of
-from tuli.model.model import Model
+from tuli.model.model import RUN, Model
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.checkpoints import as_file
 from tuli.training.part import Part
@@ -25,7 +25,7 @@ from tuli.vision.backbone import Backbone
 
 FORMAT_VERSION = 1
 CONFIG, SETTINGS, WEIGHTS, TOKENIZER = "config.json", "settings.json", "weights.safetensors", "tokenizer.json"
-RUN, REPORT, BACKBONE = "run", "report.html", "backbone"
+REPORT, BACKBONE = "report.html", "backbone"
 UNFINISHED = Path(RUN, "unfinished")
 
 

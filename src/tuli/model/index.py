@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,17 +14,13 @@ from tuli.embedding import Embedding
 from tuli.embedding.terms import require_known_word
 from tuli.errors import TuliError
 from tuli.files import PathLike
+from tuli.model.results import Match, Matches
 from tuli.progress import say
 from tuli.vision.features import Extractor
 from tuli.vision.store import Store
 
 Picture = PathLike | Image | Photo
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".tif", ".tiff", ".bmp", ".gif")
-
-
-class Match(NamedTuple):
-    path: str
-    score: float  # the cosine, at most 1
 
 
 def as_photo(picture: Picture) -> Photo:
@@ -49,19 +44,24 @@ class Index:
         rows = store.rows([photo for photo in photos if photo not in unreadable], self._embed, "Indexing photos")
         if not len(rows):
             raise TuliError("There is no readable photo to search.")
-        self.paths = [photo.name for photo in rows.photos]
+        self.photos = rows.photos
         self.vectors = torch.from_numpy(rows[:])
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.photos)
 
     @torch.no_grad()
     def search(self, query: Picture, k: int = 10) -> list[Match]:
         """The `k` best photos for a text or a photo, best first."""
-        if k < 1:
-            raise TuliError(f"k must be 1 or more, not {k}.")
-        scores, best = (self.vectors @ self._vector(query).cpu()).topk(min(k, len(self)))
-        return [Match(self.paths[number], score) for number, score in zip(best.tolist(), scores.tolist(), strict=True)]
+        if isinstance(query, str) and not _names_a_photo(query):
+            return self.search_text(query, k)
+        return self._best(self._embedding.of_photos(self._extractor.features([as_photo(query)])[:])[0], k)
+
+    @torch.no_grad()
+    def search_text(self, text: str, k: int = 10) -> list[Match]:
+        """Like `search`, for text that must never be taken for the name of a file."""
+        require_known_word(text, self._embedding.vocabulary)
+        return self._best(self._embedding.of_texts([text])[0], k)
 
     def search_each(self, queries: Iterable[Picture], k: int = 10) -> Iterator[list[Match]]:
         """Like `search`, for many. A query that cannot be answered is named and finds nothing."""
@@ -72,11 +72,11 @@ class Index:
                 say(f"Skipped: {error}")
                 yield []
 
-    def _vector(self, query: Picture) -> Tensor:
-        if isinstance(query, str) and not _names_a_photo(query):
-            require_known_word(query, self._embedding.vocabulary)
-            return self._embedding.of_texts([query])[0]
-        return self._embedding.of_photos(self._extractor.features([as_photo(query)])[:])[0]
+    def _best(self, vector: Tensor, k: int) -> list[Match]:
+        if k < 1:
+            raise TuliError(f"k must be 1 or more, not {k}.")
+        scores, best = (self.vectors @ vector.cpu()).topk(min(k, len(self)))
+        return Matches(zip((self.photos[number] for number in best.tolist()), scores.tolist(), strict=True))
 
     @torch.no_grad()
     def _embed(self, photos: list[Photo]) -> Iterator[np.ndarray | PhotoError]:

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike as OsPath
 from pathlib import Path
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import torch
 from PIL.Image import Image
+from torch import Tensor
 
 from tuli import team
 from tuli.captioners.base import Captioner
+from tuli.data.corpus import Text
 from tuli.data.photo import Photo, find_photos
 from tuli.embedding import Embedding
 from tuli.embedding.terms import require_known_word, unknown_words
@@ -22,25 +24,21 @@ from tuli.errors import TuliError
 from tuli.files import PathLike
 from tuli.model.choice import choose_captions
 from tuli.model.confidence import Confidence
-from tuli.model.index import Index, Match, Picture, as_photo
+from tuli.model.index import Index, Picture, as_photo
+from tuli.model.results import Caption, Captions, Match, Pictures
 from tuli.painters.base import Painter
 from tuli.progress import say, task, track
+from tuli.text.normalise import normalise
+from tuli.training.log import read_history
 from tuli.training.part import Part
 from tuli.vision.backbone import Backbone
 from tuli.vision.features import Extractor, Features
 
 WIDEST_BEAM = 64
+RUN = "run"  # the subfolder that records its training
 SEEDS = 2**32
 PHOTOS_AT_ONCE = 128  # for each process
 Paths = PathLike | Iterable[PathLike]
-
-
-class Caption(NamedTuple):
-    text: str
-    confidence: float
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(repr=False)
@@ -63,6 +61,11 @@ class Model:
         """By role, in the order in which they are trained."""
         parts = {"embedding": self.embedding, "captioner": self.captioner, "painter": self.painter}
         return {role: part for role, part in parts.items() if part is not None}
+
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The record of its training, which an exported model lacks."""
+        return read_history(self.folder / RUN)
 
     @cached_property
     def extractor(self) -> Extractor:
@@ -87,7 +90,7 @@ class Model:
             return self.caption([photos], language=language, beam=beam)[0]
         self.check_captioning(language, beam)
         features = self.extractor.features([as_photo(photo) for photo in photos])
-        return list(self.caption_features(features, language=language, beam=beam))
+        return Captions(self.caption_features(features, language=language, beam=beam), features.photos)
 
     def caption_files(
         self, paths: Paths, *, language: str | None = None, beam: int | None = None
@@ -127,6 +130,12 @@ class Model:
             texts, signals = choose_captions(captioner, self.embedding, seen, language, beam)
             yield from map(Caption, texts, self.confidence(signals, language).tolist())
 
+    @torch.no_grad()
+    def attention(self, photo: Picture, text: str, *, language: str | None = None) -> list[tuple[str, Tensor]]:
+        """Each word of a caption, with where the captioner looks for it: (grid, grid). Nothing, if it has no attention."""
+        captioner, language, _ = self.check_captioning(language)
+        return captioner.attention(self.extractor.features([as_photo(photo)])[:], Text(normalise(text), language))
+
     def check_captioning(self, language: str | None, beam: int | None = None) -> tuple[Captioner, str, int]:
         """The captioner, and the language and beam that are meant: by default the first, and the captioner's own."""
         if self.captioner is None:
@@ -146,7 +155,7 @@ class Model:
         self, prompts: str | Iterable[str], n: int = 1, *, seed: int | None = None, guidance: float | None = None
     ) -> list[Image]:
         """`n` pictures for each prompt. Each has its `prompt` and `seed` in its `info`, which draw it again."""
-        return list(self.draw_each(prompts, n, seed=seed, guidance=guidance))
+        return Pictures(self.draw_each(prompts, n, seed=seed, guidance=guidance))
 
     def draw_each(
         self, prompts: str | Iterable[str], n: int = 1, *, seed: int | None = None, guidance: float | None = None
@@ -164,7 +173,7 @@ class Model:
         """`n` pictures from the same noise, whose text goes in even steps from one prompt to the other."""
         if n < 2:
             raise TuliError(f"n must be 2 or more, not {n}.")
-        return self.check_drawing([first, last], seed).blend(first, last, n, _or_any(seed), guidance)
+        return Pictures(self.check_drawing([first, last], seed).blend(first, last, n, _or_any(seed), guidance))
 
     def check_drawing(self, prompts: Sequence[str], seed: int | None = None) -> Painter:
         if self.painter is None:

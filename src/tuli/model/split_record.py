@@ -12,9 +12,13 @@ Record = dict[str, dict[str, str]]  # by split: each photo's path by its digest
 
 def record_of(corpus: Corpus, earlier: dict[str, str]) -> Record:
     splits: Record = {
-        name: {each.photo.digest.hex(): each.photo.name for each in corpus.split(name)} for name in SPLITS
+        name: {each.photo.digest.hex(): str(each.photo.source) for each in corpus.split(name)} for name in SPLITS
     }
     return splits | {EARLIER: earlier}
+
+
+def training_photos(run: Path) -> dict[str, str]:
+    return read_json(run / FILE)["train"] if (run / FILE).exists() else {}
 
 
 def known_photos(run: Path) -> dict[str, str] | None:

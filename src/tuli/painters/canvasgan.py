@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tuli.painters.base import Noise, Working
-from tuli.painters.gan.blocks import Augmentation, convolution, deconvolution, initialise, normed
+from tuli.painters.gan.blocks import Augmentation, Enlarge, convolution, initialise, normed
 from tuli.painters.gan.painter import Duel, GanPainter, GanSettings
 from tuli.painters.gan.text import LONGEST, encode, known_words
 from tuli.training.part import Material
@@ -41,7 +41,7 @@ class Strokes(NamedTuple):
 class ResidualDeconvolution(nn.Module):
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
-        self.branch, self.skip = normed(deconvolution(before, after), None), convolution(before, after, 1)
+        self.branch, self.skip = normed(Enlarge(before, after), None), convolution(before, after, 1)
 
     def forward(self, x: Tensor) -> Tensor:
         return (self.branch(x) + F.interpolate(self.skip(x), scale_factor=2)).relu_()
@@ -66,7 +66,7 @@ class Generator(nn.Module):
             normed(convolution(3, 4 * width)),
             ResidualDeconvolution(4 * width, 2 * width),
             ResidualDeconvolution(2 * width, width),
-            deconvolution(width, 3),
+            Enlarge(width, 3),
             nn.Tanh(),
         )
         initialise(self)

@@ -16,6 +16,7 @@ from tuli.data.corpus import UNNAMED_LANGUAGE
 from tuli.data.photo import Photo
 from tuli.files import cores
 from tuli.metrics.judge import JUDGE
+from tuli.metrics.measures import MEASURES
 from tuli.model import Model
 from tuli.model.kinds import TABLES, choosable, name_of
 from tuli.model.sketches import Sketches
@@ -23,7 +24,7 @@ from tuli.model.trial import Trial
 from tuli.report import verdicts
 from tuli.report.plots import Plot, learning_curves
 from tuli.report.verdicts import History, Verdict
-from tuli.training.log import HISTORY, read_history
+from tuli.training.log import read_history
 
 SHOWN = 6  # of the best captions, and of the worst
 LIBRARIES = ("tuli", "torch", "onnxruntime", "timm", "numpy", "pillow")
@@ -48,13 +49,18 @@ class Findings:
     @cached_property
     def stages(self) -> dict[str, History]:
         stages = defaultdict(list)
-        for line in read_history(self.run) if (self.run / HISTORY).exists() else ():
+        for line in read_history(self.run):
             stages[line["stage"]].append(line)
         return dict(stages)
 
     @cached_property
+    def last_stages(self) -> dict[str, History]:
+        """By part."""
+        return defaultdict(list, {lines[-1]["part"]: lines for lines in self.stages.values()})
+
+    @cached_property
     def verdicts(self) -> list[Verdict]:
-        last = defaultdict(list, {lines[-1]["part"]: lines for lines in self.stages.values()})
+        last = self.last_stages
         found = [verdicts.on_captions(self.heading(trial), last["captioner"], trial) for trial in self.trials]
         if self.model.captioner and not found:
             found.append(verdicts.on_captions("Captions", [], None))
@@ -74,6 +80,24 @@ class Findings:
                 if "diverged" in line
             ]
         return remarks
+
+    @property
+    def scores(self) -> list[dict[str, Any]]:
+        """The headline figures on the validation photos."""
+        found = [
+            (
+                "captioner",
+                f"{self.heading(trial)}: {MEASURES[name].title}",
+                trial.comparison.scores()[name],
+                len(trial.texts),
+            )
+            for trial in self.trials
+            for name in ("cider", "bleu4")
+        ]
+        if search := verdicts.kept_figures(self.last_stages["embedding"]):
+            found.append(("embedding", "Search: right photo first, %", 100 * search["recall_at_1"], search["photos"]))
+        enough = [each for each in found if each[3] >= verdicts.FEWEST_TO_JUDGE_BY]
+        return [dict(zip(("part", "measure", "value", "photos"), each, strict=True)) for each in enough]
 
     @cached_property
     def plots(self) -> list[Plot]:
@@ -119,7 +143,7 @@ class Findings:
             settings |= {
                 f"{role}.{key}": getattr(part.settings, key) for key in (choosable(type(part)) if part else ())
             }
-        for key, value in self.model.training.items():
+        for key, value in (self.model.training | {"scores": None}).items():
             settings |= {f"{key}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {key: value}
         return {k: round(v, 6) if isinstance(v, float) else v for k, v in settings.items() if v is not None}
 

@@ -1,18 +1,15 @@
 """Pages that are one file each: pictures and plots are inside them, and they run no script."""
 
-import base64
-import io
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
-from tuli.data.photo import Photo
+from tuli.data.inline import inline
 from tuli.files import as_bytes, write_bytes
-
-THUMBNAIL = 200
+from tuli.progress import printable
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -23,18 +20,9 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
 
 
-def inline(picture: Photo | Image.Image | bytes) -> str:
-    """A `data:` address for a photo, a picture or an SVG file's bytes."""
-    kind = "svg+xml"
-    if isinstance(picture, Photo):
-        picture = picture.open(THUMBNAIL)
-        picture.thumbnail((THUMBNAIL, THUMBNAIL))
-    if isinstance(picture, Image.Image):
-        kind, file = "png" if max(picture.size) <= 128 else "jpeg", io.BytesIO()
-        # Made anew, so that none of a photo's metadata comes along.
-        Image.frombytes("RGB", picture.size, picture.convert("RGB").tobytes()).save(file, kind, quality=85)
-        picture = file.getvalue()
-    return f"data:image/{kind};base64,{base64.b64encode(picture).decode()}"
+def _markdown(text: object) -> str:
+    """Users' text on one line, with nothing in it that Markdown would act on."""
+    return re.sub(r"([\\`*_\[\]|#!~])", r"\\\1", " ".join(printable(text).split()))
 
 
 @cache
@@ -42,5 +30,5 @@ def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("tuli.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    templates.filters["inline"] = inline
+    templates.filters.update(inline=inline, markdown=_markdown)
     return templates

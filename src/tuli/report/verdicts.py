@@ -46,7 +46,7 @@ def on_captions(part: str, history: History, trial: Trial | None) -> Verdict:
 
 
 def on_pictures(history: History, sketches: Sketches) -> Verdict:
-    if (variety := _kept(history).get("variety", 1)) < COLLAPSED:
+    if (variety := kept_figures(history).get("variety", 1)) < COLLAPSED:
         return Verdict("Pictures", ALIKE, f"They differ from one another only {variety:.0%} as much as photos do.")
     copies = sketches.neighbours.copies
     reason = f"Of {len(copies):,} drawn pictures, {copies.sum():,} nearly copy a training photo."
@@ -54,7 +54,7 @@ def on_pictures(history: History, sketches: Sketches) -> Verdict:
 
 
 def on_search(history: History) -> Verdict:
-    if not (kept := _kept(history)) or kept["photos"] < FEWEST_TO_JUDGE_BY:
+    if not (kept := kept_figures(history)) or kept["photos"] < FEWEST_TO_JUDGE_BY:
         return Verdict("Search", UNKNOWN, f"That takes {FEWEST_TO_JUDGE_BY} validation photos.")
     reason = (
         f"Among {kept['photos']:,.0f} validation photos, {kept['recall_at_1']:.0%} of captions find their own first."
@@ -75,7 +75,7 @@ def by_ending(part: str, history: History, reason: str) -> Verdict:
     return Verdict(part, IMPROVING, f"{reason} It stopped because its {last['ended']} ran out.")
 
 
-def _kept(history: History) -> dict[str, float]:
+def kept_figures(history: History) -> dict[str, float]:
     """The validation figures of the weights that were kept."""
     reviews = {line["step"]: line["validation"] for line in history if "validation" in line}
     return reviews.get(history[-1]["kept_step"], {}) if history else {}

@@ -11,8 +11,8 @@ from tuli.text.normalise import normalise
 from tuli.text.words import join
 
 FULL_STOPS = frozenset(".।。۔។။։።")
-_CLOSED = regex.compile(r"[\p{Sentence_Terminal}…\p{Extended_Pictographic}]\ufe0f?$")
-_DANGLING = regex.compile(r"[ ,;:、，،]+$")
+CLOSED = regex.compile(r"[\p{Sentence_Terminal}…\p{Extended_Pictographic}]\ufe0f?$")
+DANGLING = regex.compile(r"[ ,;:、，،]+$")
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Style:
         return cls(capitals > 0, endings.most_common(1)[0][0])
 
     def write(self, parts: Sequence[str]) -> str:
-        text = _DANGLING.sub("", normalise(join(parts)))
+        text = DANGLING.sub("", normalise(join(parts)))
         if self.capital and parts and parts[0].islower():
             text = text[:1].title() + text[1:]
-        return text if _CLOSED.search(text) else text + self.full_stop
+        return text if CLOSED.search(text) else text + self.full_stop
 
 
 def plain(parts: list[str], commonness: Mapping[str, int]) -> list[str]:

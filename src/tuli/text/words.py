@@ -11,18 +11,18 @@ from tuli.text.normalise import normalise
 # Scripts written without spaces have no words to find without a dictionary: each character stands alone.
 _UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]&&\w]"
 _LETTERS = rf"(?:[[\p{{L}}\p{{N}}]--{_UNSPACED}][[\w\p{{L}}\p{{N}}]--{_UNSPACED}]*)"
-_WORD = rf"{_LETTERS}(?:-{_LETTERS})*"
+_A_WORD = rf"{_LETTERS}(?:-{_LETTERS})*"
 _ALONE = rf"(?=[{_UNSPACED}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}])\X"
 _POSSESSIVE = r"(?<=\w)['’]s\b"
 
-_WORDS = regex.compile(rf"{_WORD}|{_POSSESSIVE}|{_ALONE}", regex.V1)
+WORDS = regex.compile(rf"{_A_WORD}|{_POSSESSIVE}|{_ALONE}", regex.V1)
 # A mark carries the spaces around it. The space between two words is implied, and any other is a piece.
 _PIECES = regex.compile(
-    rf"({_WORD})(?: (?={_LETTERS}))?|({_POSSESSIVE} ?|{_ALONE}| ?(?!{_WORD}|{_ALONE}| )\X ?| )", regex.V1
+    rf"({_A_WORD})(?: (?={_LETTERS}))?|({_POSSESSIVE} ?|{_ALONE}| ?(?!{_A_WORD}|{_ALONE}| )\X ?| )", regex.V1
 )
-# The same as _WORDS where it applies, and several times faster.
+# The same as WORDS where it applies, and several times faster.
 _ASCII_WORDS = re.compile(r"[a-z0-9]\w*(?:-[a-z0-9]\w*)*|'s\b(?<=\w's)")
-_IS_WORD = regex.compile(_WORD, regex.V1)
+WORD = regex.compile(_A_WORD, regex.V1)
 
 
 def fold(text: str) -> str:
@@ -33,7 +33,7 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The words that are searched and scored: folded, without punctuation."""
     text = fold(normalise(text))
-    return (_ASCII_WORDS if text.isascii() else _WORDS).findall(text)
+    return (_ASCII_WORDS if text.isascii() else WORDS).findall(text)
 
 
 def pieces(text: str) -> list[str]:
@@ -44,7 +44,7 @@ def pieces(text: str) -> list[str]:
 def join(parts: Iterable[str]) -> str:
     text, after_word = [], False
     for part in parts:
-        is_word = _IS_WORD.fullmatch(part) is not None
+        is_word = WORD.fullmatch(part) is not None
         text.append(f" {part}" if is_word and after_word else part)
         after_word = is_word
     return "".join(text)

@@ -63,5 +63,5 @@ class Log:
 
 
 def read_history(folder: Path) -> list[dict[str, Any]]:
-    with (folder / HISTORY).open(encoding="utf-8") as file:
-        return [json.loads(line) for line in file]
+    path = folder / HISTORY
+    return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []

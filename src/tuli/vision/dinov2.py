@@ -38,7 +38,9 @@ class Int8Dinov2:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        self._session = onnxruntime.InferenceSession(_build(config, weights), options, ["CPUExecutionProvider"])
+        tokens = _tokens(graph := _Graph(), config, weights, "patches", "offsets")
+        model = graph.serialised({"patches": TensorProto.FLOAT, "offsets": TensorProto.FLOAT}, tokens)
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 (side, side, 3) -> (1 + patches, width), the class token first."""
@@ -47,6 +49,19 @@ class Int8Dinov2:
         patches = np.zeros((1, 1 + across**2, 3 * self.patch**2), np.float32)
         patches[0, 1:] = cut.swapaxes(1, 2).reshape(across**2, -1)
         return self._session.run(None, {"patches": patches, "offsets": self._offsets(across)})[0][0]
+
+
+def from_pixels(folder: Path, side: int) -> bytes:
+    """The graph for one resolution, which takes uint8 `pixels` (1, side, side, 3) and cuts the patches itself."""
+    config, weights = read_json(folder / "config.json"), load_file(folder / "model.safetensors")
+    graph, patch = _Graph(), config["patch_size"]
+    across = side // patch
+    x = graph.add("Slice", "pixels", np.array([0, 0]), np.array([across * patch] * 2), np.array([1, 2]))
+    x = graph.add("Reshape", graph.add("Cast", x, to=TensorProto.FLOAT), np.array([across, patch, across, patch, 3]))
+    x = graph.add("Reshape", graph.add("Transpose", x, perm=[0, 2, 1, 3, 4]), np.array([1, across**2, -1]))
+    patches = graph.add("Pad", x, np.array([0, 1, 0, 0, 0, 0]))
+    tokens = _tokens(graph, config, weights, patches, _Offsets(weights)(across))
+    return graph.serialised({"pixels": TensorProto.UINT8}, tokens)
 
 
 class _Offsets:
@@ -81,14 +96,24 @@ class _Graph:
         rounded = np.rint(weight / scale[:, None]).astype(np.int8).T
         return self.add("DynamicQuantizeMatMul", x, rounded, scale, "", bias, domain=FUSED)
 
+    def serialised(self, inputs: dict[str, Any], output: str) -> bytes:
+        *given, result = (
+            helper.make_tensor_value_info(name, kind, None)
+            for name, kind in (inputs | {output: TensorProto.FLOAT}).items()
+        )
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "dinov2", given, [result], self.constants),
+            opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)],
+            ir_version=9,
+        )
+        return model.SerializeToString()
+
     def _constant(self, value: np.ndarray) -> str:
         self.constants.append(numpy_helper.from_array(value, f"constant{len(self.constants)}"))
         return self.constants[-1].name
 
 
-def _build(config: dict[str, Any], weights: dict[str, np.ndarray]) -> bytes:
-    graph = _Graph()
-
+def _tokens(graph: _Graph, config: dict[str, Any], weights: dict[str, np.ndarray], patches: str, offsets: Any) -> str:
     def pair(name: str) -> tuple[np.ndarray, np.ndarray]:
         return weights[f"{name}.weight"], weights[f"{name}.bias"]
 
@@ -100,8 +125,8 @@ def _build(config: dict[str, Any], weights: dict[str, np.ndarray]) -> bytes:
         return graph.add("Add", x, graph.linear(branch, weight * gain[:, None], bias * gain))
 
     kernel = weights["embeddings.patch_embeddings.projection.weight"] / (255 * DEVIATION[:, None, None])
-    x = graph.add("MatMul", "patches", kernel.transpose(2, 3, 1, 0).reshape(-1, len(kernel)))
-    x = graph.add("Add", x, "offsets")
+    x = graph.add("MatMul", patches, kernel.transpose(2, 3, 1, 0).reshape(-1, len(kernel)))
+    x = graph.add("Add", x, offsets)
     for layer in (f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])):
         each = [pair(f"{layer}.attention.attention.{name}") for name in ("query", "key", "value")]
         joined = graph.linear(norm(x, f"{layer}.norm1"), *map(np.concatenate, zip(*each, strict=True)))
@@ -110,13 +135,4 @@ def _build(config: dict[str, Any], weights: dict[str, np.ndarray]) -> bytes:
         x = residual(x, attended, f"{layer}.attention.output.dense", f"{layer}.layer_scale1")
         hidden = graph.add("Gelu", graph.linear(norm(x, f"{layer}.norm2"), *pair(f"{layer}.mlp.fc1")), domain=FUSED)
         x = residual(x, hidden, f"{layer}.mlp.fc2", f"{layer}.layer_scale2")
-    *inputs, output = (
-        helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-        for name in ("patches", "offsets", norm(x, "layernorm"))
-    )
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "dinov2", inputs, [output], graph.constants),
-        opset_imports=[helper.make_opsetid("", 18), helper.make_opsetid(FUSED, 1)],
-        ir_version=9,
-    )
-    return model.SerializeToString()
+    return norm(x, "layernorm")

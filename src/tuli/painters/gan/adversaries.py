@@ -49,7 +49,8 @@ class Discriminator(Adversary):
             layers.append(Residual(*narrowing, normed(convolution(2 * width, top), None), slope=LEAK))
         self.body = nn.Sequential(*layers)
         self.text = nn.Sequential(nn.Linear(text, condition), nn.LeakyReLU(LEAK))
-        self.head = nn.Sequential(normed(convolution(top + condition, top, 1), LEAK), nn.Conv2d(top, 1, 4))
+        # No batch normalisation here: it would show which batches hold wrong texts, and that is all it would learn.
+        self.head = nn.Sequential(nn.Conv2d(top + condition, top, 1), nn.LeakyReLU(LEAK), nn.Conv2d(top, 1, 4))
         initialise(self)
 
     def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
