@@ -57,7 +57,8 @@ class GoingOn(Comparison):
         job = ["-m", "tuli", "train", *flags, "-o", two, "--painter", "none", "--overwrite"]
         environment = os.environ | {"OMP_NUM_THREADS": "1"}
         commands = ([sys.executable, *launch, f"--node-rank={rank}", *map(str, job)] for rank in range(2))
-        if any([node.wait() for node in [subprocess.Popen(command, env=environment) for command in commands]]):
+        nodes = [subprocess.Popen(command, env=environment) for command in commands]
+        if [node.wait() for node in nodes] != [0, 0]:
             sys.exit("a node failed")
         for model in (one, two):
             self.record(job="processes", by=model.name, cider=self.cider(model, "flickr4k-bn"), stages=stages(model))

@@ -2,7 +2,7 @@
 
 python benchmarks/papers.py SETS WORK [JOB ...]
 
-Features come from the usual cache, so run `tuli train` once with `--steps 1` and that backbone to fill it. WORK keeps the models and
+Features come from the usual cache, so fill it first with a short run on the same backbone. WORK keeps the models and
 `figures.jsonl`. A painter is also scored as it was a third of the way through its last stage.
 """
 

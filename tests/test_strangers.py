@@ -103,6 +103,20 @@ def test_replacing_a_strangers_model_touches_nothing_outside_it(tiny_model, gard
     assert tuli.load(folder).draw("red")
 
 
+def test_links_in_a_strangers_folder_are_not_written_through(tiny_model, garden, tmp_path):
+    (outside := tmp_path / "outside.txt").write_text("mine")
+    history = tmp_path / "model" / "run" / "unfinished" / "run" / "history.jsonl"
+    history.parent.mkdir(parents=True)
+    plant(tmp_path / "photos", 1)
+    for link in (history, tmp_path / "photos" / "tuli-drafts.log"):
+        link.symlink_to(outside)
+    with pytest.raises(TuliError, match="is a link"):
+        tuli.train(garden, tmp_path / "model", resume=True)
+    with pytest.raises(TuliError, match="is a link"):
+        list(tuli.caption(tiny_model("default"), tmp_path / "photos", sidecars=True))
+    assert outside.read_text() == "mine"
+
+
 def test_with_no_network_the_message_says_what_to_fetch_and_where_to_put_it(tmp_path):
     code = "from tuli.vision.hub import fetch; fetch('facebook/dinov2-small')"
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}

@@ -66,7 +66,7 @@ class Review:
         """The training photo that is most like it, if those are still where they were."""
         with self._lock:
             index = self._training_photos
-        return index and Photo.from_path(index.search(photo, 1)[0].path)
+        return Photo.from_path(index.search(photo, 1)[0].path) if index else None
 
     @cached_property
     def _training_photos(self) -> Index | None:

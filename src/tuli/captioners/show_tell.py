@@ -27,12 +27,12 @@ class ShowTell(RecurrentCaptioner):
 
     def read(self, seen: Seen, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Terms]:
         # The photo is the first input. The token that names the language is only added to it.
-        photo = F.pad(self._photo(seen), (0, 0, 0, tokens.shape[1] - 1))
+        photo = F.pad(self.photo(seen), (0, 0, 0, tokens.shape[1] - 1))
         states, _ = self.lstm(dropout(self.words(tokens), self.drop) + photo)
         return self.output(dropout(states, self.drop)), {}
 
     def begin(self, seen: Seen) -> tuple[None, State]:
-        photo = self._photo(seen)
+        photo = self.photo(seen)
         blank = photo.new_zeros(len(photo), 1, self.settings.width)
         return None, (photo, blank, blank)
 
@@ -43,6 +43,6 @@ class ShowTell(RecurrentCaptioner):
         h, c = (each.view_as(h) for each in both)
         return self.output(h), (torch.zeros_like(photo), h, c)
 
-    def _photo(self, seen: Seen) -> Tensor:
+    def photo(self, seen: Seen) -> Tensor:
         """(photos, 1, word width)."""
         return self.project(dropout(F.layer_norm(seen.whole, seen.whole.shape[1:]), self.drop))[:, None]

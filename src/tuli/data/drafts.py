@@ -16,6 +16,7 @@ from tuli.data.entries import Entry, Source
 from tuli.data.photo import Photo, identify
 from tuli.data.sites import Site
 from tuli.data.tree import plain
+from tuli.errors import TuliError
 from tuli.files import append, as_bytes, cache_folder, from_spreadsheet
 from tuli.text.normalise import normalise
 
@@ -91,4 +92,6 @@ def _marks(path: Path) -> set[str]:
 
 
 def _add(path: Path, *marks: str) -> None:
+    if path.is_symlink():
+        raise TuliError(f"{path} is a link to somewhere else, and tuli needs that name. Remove it.")
     append(path, ("" if path.exists() else _HEADING) + " ".join(marks) + "\n")

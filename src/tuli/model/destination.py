@@ -32,6 +32,11 @@ class Destination:
         """Keeps this machine's other runs out, and completes what a killed one was putting in place."""
         if self.folder.exists() and not self.folder.is_dir():
             raise TuliError(f"{self.folder} is a file. A model needs a folder: choose another -o.")
+        # The folder may have come from a stranger, and a run writes to the files that it finds there.
+        if links := [
+            each for each in (self.scratch.parent, self.scratch, *self.scratch.rglob("*")) if each.is_symlink()
+        ]:
+            raise TuliError(f"{links[0]} is a link to somewhere else. Remove it, or choose another -o.")
         # Not in the folder itself, since network drives often cannot lock.
         name = hashlib.sha1(os.fsencode(self.folder.resolve())).hexdigest()
         lock = FileLock(cache_folder() / "locks" / name, timeout=0)
@@ -62,8 +67,6 @@ class Destination:
 
     def discard(self) -> None:
         """Removes the unfinished run, and the folders that only it needed."""
-        if not self.scratch.resolve().is_relative_to(self.folder.resolve()):
-            raise TuliError(f"{self.scratch} is a link to somewhere else. Remove it, or choose another -o.")
         (self.scratch / CONFIG).unlink(missing_ok=True)
         # The plan goes next, in one step with the rest of the record: no half of a run is ever resumed.
         with contextlib.suppress(FileNotFoundError):
@@ -77,8 +80,6 @@ class Destination:
     def install(self) -> None:
         """Can be cut off at any point, and done again."""
         folder, scratch = self.folder, self.scratch
-        if not scratch.resolve().is_relative_to(folder.resolve()):
-            raise TuliError(f"{scratch} is a link to somewhere else. Remove it, or choose another -o.")
         shutil.rmtree(scratch / CHECKPOINTS, ignore_errors=True)
         new = {path.relative_to(scratch) for path in scratch.rglob("[!.]*") if path.is_file()} - {WRITTEN}
         old = set(map(Path, read_json(folder / WRITTEN))) if (folder / WRITTEN).exists() else set()

@@ -132,7 +132,7 @@ class Model:
 
     @torch.no_grad()
     def attention(self, photo: Picture, text: str, *, language: str | None = None) -> list[tuple[str, Tensor]]:
-        """Each word of a caption, with where the captioner looks for it: (grid, grid). Nothing, if it has no attention."""
+        """Each word of a caption, with where the captioner looks for it: (grid, grid). Empty, if it cannot say."""
         captioner, language, _ = self.check_captioning(language)
         return captioner.attention(self.extractor.features([as_photo(photo)])[:], Text(normalise(text), language))
 

@@ -84,7 +84,7 @@ class Findings:
     @property
     def scores(self) -> list[dict[str, Any]]:
         """The headline figures on the validation photos."""
-        found = [
+        found: list[tuple[str, str, float, float]] = [
             (
                 "captioner",
                 f"{self.heading(trial)}: {MEASURES[name].title}",

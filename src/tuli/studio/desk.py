@@ -27,6 +27,8 @@ class Desk:
     def of(cls, model: Model, folder: Path | None, reviews: Path | None) -> Self:
         if folder and not folder.is_dir():
             raise TuliError(f"--photos takes a folder, and {folder} is none.")
+        if folder and not reviews and (folder / FILE).is_symlink():
+            raise TuliError(f"{folder / FILE} is a link to somewhere else. Name the file for decisions with --reviews.")
         photos = photos_in(folder) if folder else []
         review = Review(model, photos, reviews or folder / FILE) if folder and model.captioner else None
         # The first use of each network is the slow one.

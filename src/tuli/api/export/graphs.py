@@ -52,7 +52,7 @@ class Graph(nn.Module):
                 self.eval(), examples, input_names=names, dynamic_shapes=self.shapes, verbose=False
             )
         assert program
-        proto = program.model_proto
+        proto: Any = program.model_proto
         # The exporter notes the source file of every node, and those paths are the user's.
         for each in (proto, proto.graph, *proto.graph.node, *proto.graph.value_info, *proto.graph.initializer):
             each.ClearField("metadata_props")
