@@ -30,7 +30,7 @@ ELSEWHERE = ("hf://", "google.colab", "--install-completion", "tuli serve")
 
 @pytest.fixture
 def briefly(networks, monkeypatch):
-    module = importlib.import_module("tuli.api.start")
+    module = importlib.import_module("tuli.api.train.start")
     start = module.start
 
     def shortened(data, reading, folder, wishes, own, **flags):

@@ -104,7 +104,7 @@ def test_a_review_leaves_another_file_alone(model, archive):
 
 
 def test_formulas_stay_text_in_a_spreadsheet(archive, tmp_path):
-    from tuli.api.caption_file import CaptionFile
+    from tuli.api.caption.table import CaptionFile
 
     (photo,) = find_photos([(archive / "0001.jpg").rename("=a.jpg")])
     CaptionFile(tmp_path / "out.csv").add(photo, Caption("=1+1", 0.5))

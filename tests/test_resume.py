@@ -139,7 +139,13 @@ def test_a_disk_that_fills_at_any_write_leaves_one_whole_model(garden, tmp_path,
 def test_kills_at_random_moments_lose_nothing(tiny_model, garden, networks, tmp_path):
     """TULI_KILLS sets how many."""
     context, chance, kills = multiprocessing.get_context("forkserver"), random.Random(0), 0
-    modules = ["tuli.api.start", "timm", "torch._dynamo", "torch.utils.tensorboard", "transformers.models.distilbert"]
+    modules = [
+        "tuli.api.train.start",
+        "timm",
+        "torch._dynamo",
+        "torch.utils.tensorboard",
+        "transformers.models.distilbert",
+    ]
     context.set_forkserver_preload(modules)
     kinds = itertools.cycle(itertools.pairwise([*tiny.KINDS, "default"]))
     for number, (before, painter) in enumerate(kinds):

@@ -7,9 +7,9 @@ import torch
 
 import tuli
 from tuli import TuliError
-from tuli.api import ladder
 from tuli.api.caption import caption
 from tuli.api.garden import plant
+from tuli.api.train import ladder
 from tuli.captioners.base import Captioner, Draft
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.budget import Budget

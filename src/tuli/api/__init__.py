@@ -1,1 +1,1 @@
-"""One module for each verb. The commands are thin layers over these functions."""
+"""One module or subpackage for each verb. The commands are thin layers over these functions."""

@@ -8,7 +8,7 @@ from tuli.data.corpus import SPLITS, Corpus
 from tuli.data.summary import summarise
 
 
-class Findings:
+class Inventory:
     """What would be trained on and what is wrong. Printing it gives the summary."""
 
     def __init__(self, corpus: Corpus) -> None:
@@ -31,6 +31,6 @@ class Findings:
         ]
 
 
-def check(data: Data, **options: Unpack[ReadOptions]) -> Findings:
+def check(data: Data, **options: Unpack[ReadOptions]) -> Inventory:
     """Reads the data as `train` would, opening every photo."""
-    return Findings(read_corpus(data, **options))
+    return Inventory(read_corpus(data, **options))

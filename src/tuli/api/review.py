@@ -1,18 +1,17 @@
 """Going through a model's captions for a folder, and keeping what a person decides on each."""
 
-import csv
-import io
 import os
 import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from tuli.api.growing_file import GrowingFile
 from tuli.data.entries import ACCEPTED, CORRECTED, REVIEW_FIELDS
 from tuli.data.photo import Photo, find_photos
 from tuli.data.sets import MAX_CAPTION_CHARACTERS
 from tuli.errors import TuliError
-from tuli.files import append, csv_row, from_spreadsheet, spreadsheet_path, spreadsheet_text
+from tuli.files import from_spreadsheet
 from tuli.model import Caption, Index, Model
 from tuli.model.folder import RUN
 from tuli.model.split_record import training_photos
@@ -29,7 +28,7 @@ class Review:
         if file.suffix.lower() != ".csv":
             raise TuliError(f"{file}: the name must end in .csv.")
         self.model, self.photos, self.file = model, photos, file
-        self._decided: dict[tuple[str, str], str] = {}
+        self._rows = GrowingFile(file, REVIEW_FIELDS, "Keep it, and name a new file with --reviews.")
         self._lock, self._drafts = threading.RLock(), cache(self._caption_all)
         self._read()
 
@@ -56,10 +55,9 @@ class Review:
             raise TuliError(f"A caption needs at least one word, and at most {MAX_CAPTION_CHARACTERS:,} characters.")
         photo, draft = self.drafts(language)[number]
         image, named = key = self._key(photo, language)
-        row = [spreadsheet_path(image), spreadsheet_text(text), ACCEPTED if text == draft.text else CORRECTED, named]
         with self._lock:
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            append(self.file, self._read() + csv_row(row))
+            self._read()  # someone may have edited it meanwhile
+            self._rows.add(image, text, ACCEPTED if text == draft.text else CORRECTED, named)
             self._decided[key] = text
 
     def likest(self, photo: Photo) -> Photo | None:
@@ -83,19 +81,8 @@ class Review:
         path = Path(os.path.relpath(photo.name, self.file.parent)).as_posix()
         return path, language if len(self.model.languages) > 1 else ""
 
-    def _read(self) -> str:
-        """Takes in the file, which someone may have edited meanwhile. Gives what must come before a new row."""
-        if not self.file.exists() or not self.file.stat().st_size:
-            self._decided = {}
-            return "\ufeff" + csv_row(REVIEW_FIELDS)  # Excel reads a CSV as UTF-8 only after a byte-order mark
-        try:
-            text = self.file.read_text(encoding="utf-8-sig")
-        except UnicodeError:
-            text = ""  # our rows would make it a mix of encodings
-        table = csv.DictReader(io.StringIO(text), restval="")
-        if table.fieldnames != REVIEW_FIELDS:
-            raise TuliError(f"{self.file} is not as the studio wrote it. Keep it, and name a new file with --reviews.")
+    def _read(self) -> None:
         self._decided = {
-            (row["image"].removeprefix("./"), row["language"]): from_spreadsheet(row["caption"]) for row in table
+            (row["image"].removeprefix("./"), row["language"]): from_spreadsheet(row["caption"])
+            for row in self._rows.read()
         }
-        return "" if text.endswith("\n") else "\n"

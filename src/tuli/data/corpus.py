@@ -10,6 +10,10 @@ SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 UNNAMED_LANGUAGE = "und"  # BCP 47's tag for "undetermined"
 
 
+def with_language(title: str, language: str) -> str:
+    return title if language == UNNAMED_LANGUAGE else f"{title} ({language})"
+
+
 class Text(NamedTuple):
     """A caption that a person wrote, normalised."""
 

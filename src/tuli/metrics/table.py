@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tuli.data.corpus import UNNAMED_LANGUAGE
+from tuli.data.corpus import with_language
 from tuli.metrics.intervals import Estimate
 from tuli.metrics.measures import MEASURES
 
@@ -25,7 +25,7 @@ class Table:
 
     @property
     def title(self) -> str:
-        return self.part.title() + ("" if self.language == UNNAMED_LANGUAGE else f" ({self.language})")
+        return with_language(self.part.title(), self.language)
 
     @property
     def measures(self) -> list[str]:

@@ -10,6 +10,7 @@ from PIL.Image import Image
 from torch import Tensor
 
 from tuli.data.photo import Photo, PhotoError
+from tuli.data.tree import is_photo_name
 from tuli.embedding import Embedding
 from tuli.embedding.terms import require_known_word
 from tuli.errors import TuliError
@@ -20,7 +21,6 @@ from tuli.vision.features import Extractor
 from tuli.vision.store import Store
 
 Picture = PathLike | Image | Photo
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".tif", ".tiff", ".bmp", ".gif")
 
 
 def as_photo(picture: Picture) -> Photo:
@@ -86,7 +86,7 @@ class Index:
 
 def _names_a_photo(query: str) -> bool:
     """A mistyped file name must fail as one, and a word must not turn into a file that happens to bear its name."""
-    if query.lower().endswith(PHOTO_SUFFIXES):
+    if is_photo_name(query):
         return True
     try:
         return Path(query).name != Path(query).stem and Path(query).is_file()

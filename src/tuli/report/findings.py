@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from tuli.data.corpus import UNNAMED_LANGUAGE
+from tuli.data.corpus import with_language
 from tuli.data.photo import Photo
 from tuli.files import cores
 from tuli.metrics.judge import JUDGE
@@ -113,7 +113,7 @@ class Findings:
                 yield [line["step"] for line in shown], pictures
 
     def heading(self, trial: Trial) -> str:
-        return "Captions" if trial.language == UNNAMED_LANGUAGE else f"Captions ({trial.language})"
+        return with_language("Captions", trial.language)
 
     def captioned(self, trial: Trial) -> list[Captioned]:
         photos, confidences = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from tuli.api.predictions import pair_up, read_predictions
+from tuli.api.score.predictions import pair_up, read_predictions
 from tuli.data import Data, ReadOptions, Reference, read_corpus, read_references
 from tuli.data.corpus import SPLITS
 from tuli.data.photo import Photo, PhotoError, find_photos

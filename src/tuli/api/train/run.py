@@ -10,9 +10,9 @@ import torch
 from torch import nn
 
 from tuli import team
-from tuli.api.plan import Plan
-from tuli.api.recipe import Recipe
-from tuli.api.wishes import Wishes
+from tuli.api.train.plan import Plan
+from tuli.api.train.recipe import Recipe
+from tuli.api.train.wishes import Wishes
 from tuli.data.corpus import SPLITS, Corpus
 from tuli.layers.devices import speed
 from tuli.model import Model

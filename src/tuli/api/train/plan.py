@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from tuli.api.ladder import choose_backbone
-from tuli.api.recipe import Recipe
-from tuli.api.wishes import Wishes
+from tuli.api.train.ladder import choose_backbone
+from tuli.api.train.recipe import Recipe
+from tuli.api.train.wishes import Wishes
 from tuli.data.corpus import SPLITS, UNNAMED_LANGUAGE, Corpus, Example, Text
 from tuli.errors import TuliError
 from tuli.files import read_json, write_json

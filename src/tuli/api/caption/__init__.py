@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Unpack
 
 from tuli import team
-from tuli.api.caption_file import CaptionFile
-from tuli.api.sidecars import Sidecars
+from tuli.api.caption.sidecars import Sidecars
+from tuli.api.caption.table import CaptionFile
 from tuli.data import Data, ReadOptions, uncaptioned
 from tuli.errors import TuliError
 from tuli.files import PathLike

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from tuli.api.wishes import Wishes
+from tuli.api.train.wishes import Wishes
 from tuli.errors import TuliError
 from tuli.model import Model, load
 from tuli.model.folder import CONFIG

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from tuli import clock, team
-from tuli.api.wishes import Wishes
+from tuli.api.train.wishes import Wishes
 from tuli.data import Data, ReadOptions, read_lines
 from tuli.files import PathLike
 from tuli.training.budget import Budget
@@ -48,7 +48,7 @@ def train(
     began = clock.now()
     Budget(minutes, steps)  # an impossible one is refused at once
     # Importing torch takes seconds, which count against the budget.
-    from tuli.api.start import start
+    from tuli.api.train.start import start
     from tuli.layers.devices import pick_device
     from tuli.model.kinds import name_of
 

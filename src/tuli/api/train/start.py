@@ -9,10 +9,10 @@ from typing import Any
 import torch
 
 from tuli import team
-from tuli.api.plan import Plan
-from tuli.api.recipe import Recipe
-from tuli.api.run import Run, has_begun
-from tuli.api.wishes import Wishes
+from tuli.api.train.plan import Plan
+from tuli.api.train.recipe import Recipe
+from tuli.api.train.run import Run, has_begun
+from tuli.api.train.wishes import Wishes
 from tuli.data import Data, ReadOptions, read_corpus
 from tuli.data.summary import summarise
 from tuli.errors import TuliError
