@@ -33,7 +33,7 @@ def briefly(networks, monkeypatch):
     module = importlib.import_module("tuli.api.train.start")
     start = module.start
 
-    def shortened(data, reading, folder, wishes, own, **flags):
+    def shortened(data, folder, wishes, own, **flags):
         if not (wishes.start or (flags["resume"] and folder.exists())):
             small = {}
             for role, table in (("captioner", tiny.CAPTIONERS), ("painter", tiny.PAINTERS)):
@@ -43,7 +43,7 @@ def briefly(networks, monkeypatch):
                     small |= {f"{role}.{key}": str(value) for key, value in usual.items() if key in choosable(kind)}
             wishes = replace(wishes, backbone=str(networks / "backbone"), settings=small | (wishes.settings or {}))
         flags["overwrite"] = not flags["resume"]
-        return start(data, reading, folder, replace(wishes, minutes=None, steps=2), own, **flags)
+        return start(data, folder, replace(wishes, minutes=None, steps=2), own, **flags)
 
     monkeypatch.setattr(module, "start", shortened)
 

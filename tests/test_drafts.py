@@ -28,6 +28,7 @@ def test_sidecars_go_only_where_no_one_has_written(model, archive):
     (archive / "0001.TXT").write_text("Mine.")
     (archive / "0002.jpg.caption").write_text("Mine too.")
     (archive / "0003.txt").touch()
+    (archive / "0003.jpg.json").write_text('{"title": "0003.jpg", "description": ""}')
     shutil.copy(archive / "0004.jpg", archive / "0004.png")
     written = dict(caption(model, "archive", sidecars=True))
     assert list(written) == ["archive/0003.jpg", "archive/0004.jpg", "archive/0004.png"]
@@ -63,6 +64,15 @@ def test_a_row_counts_once_it_is_edited_wherever_its_table_goes(model, archive, 
     assert captions_in("archive") == {"0001.jpg": ["Edited."]}
 
 
+def test_one_table_tells_namesakes_apart_from_wherever_it_is_written(model, tmp_path, monkeypatch):
+    for seed, name in enumerate("ab"):
+        plant(tmp_path / name, 1, seed)
+        monkeypatch.chdir(tmp_path / name)
+        assert len(list(caption(model, ".", "../all.csv"))) == 1
+    monkeypatch.chdir(tmp_path)
+    assert list(caption(model, ".", "all.csv")) == []
+
+
 def test_a_persons_caption_counts_even_if_tuli_has_written_the_same(model, archive):
     written = dict(caption(model, "archive", archive / "out.csv"))
     (archive / "mine.csv").write_text(f'image,caption\n0001.jpg,"{written["archive/0001.jpg"].text}"\n')
@@ -88,6 +98,24 @@ def test_only_decisions_count_and_a_correction_wins(model, archive, tmp_path):
     )
     assert captions_in(".") == expected
     assert Review(model, find_photos([archive]), review.file).next_open(-1, "und") == numbers["4"]
+
+
+def test_an_accepted_draft_is_no_reference_beside_a_persons(archive):
+    (archive / "first.csv").write_text("image,caption,split\n0001.jpg,Mine,test\n0002.jpg,Mine,train\n")
+    rows = "".join(f"000{number}.jpg,Drafted,accepted,\n" for number in (1, 2))
+    (archive / "reviewed.csv").write_text(f"image,caption,decision,language\n{rows}")
+    assert captions_in("archive") == {"0001.jpg": ["Mine"], "0002.jpg": ["Mine", "Drafted"]}
+
+
+def test_the_first_datas_options_do_not_bend_a_review(archive, tmp_path):
+    plant(tmp_path / "new", 1, seed=9)
+    (tmp_path / "first.csv").write_text("file,title,alt\n0001.jpg,A long title,My words\n")
+    (tmp_path / "new" / "reviewed.csv").write_text("image,caption,decision,language\n0001.jpg,New words,corrected,\n")
+    found = tuli.check(["first.csv", "new/reviewed.csv"], images="archive", caption_column="alt", image_column="file")
+    assert [(each["image"].split("/")[-2], each["captions"]) for each in found.listing()] == [
+        ("archive", ["My words"]),
+        ("new", ["New words"]),
+    ]
 
 
 def test_a_review_keeps_its_languages_apart(model, archive, tmp_path):

@@ -69,6 +69,16 @@ def test_a_wrong_option_is_named_and_leaves_nothing(tiny_model, tmp_path, option
     assert list(tmp_path.iterdir()) == []
 
 
+def test_training_over_a_copy_removes_its_parts_and_nothing_else(tiny_model, garden, networks, tmp_path):
+    options = tiny.options("stackgan", networks, steps=1, size=64, overwrite=True)
+    (tuli.export(tiny_model("default"), tmp_path) / "report.html").write_text("mine")
+    with pytest.raises(TuliError, match="no record of writing"):
+        tuli.train(garden, tmp_path, **options)
+    (tmp_path / "report.html").rename(tmp_path / "mine.html")
+    tuli.train(garden, tmp_path, **options)
+    assert ((tmp_path / "captioner").exists(), (tmp_path / "mine.html").read_text()) == (False, "mine")
+
+
 def test_a_folder_that_holds_anything_is_refused(model):
     with pytest.raises(TuliError, match="not empty"):
         tuli.export(model, model.folder)

@@ -26,6 +26,9 @@ def test_it_starts_from_all_that_was_learnt_and_adds_a_language(model, garden, m
     assert grown.captioner.vocabulary.tokens[: len(old)] == old
     assert "লাল" in grown.captioner.vocabulary
     assert torch.equal(grown.captioner.decoder.words[: len(old)], model.captioner.decoder.words)
+    assert grown.caption(garden / "photos" / "0001.jpg", language="en").text
+    starts = grown.captioner.decoder.words[grown.captioner.vocabulary.encode(["<und:>", "<en:>"])]
+    assert torch.equal(*starts)
     assert grown.search("red flower", garden) == model.search("red flower", garden)
 
 
@@ -47,7 +50,8 @@ def test_scores_leave_out_what_the_earlier_model_has_seen(tiny_model, garden, mo
 def test_hidden_words_stay_hidden_and_a_model_can_replace_itself(garden, networks, tmp_path):
     tuli.train(garden, tmp_path, hide_words=["red"], **tiny.options("canvasgan", networks, steps=1))
     assert "red" not in tuli.train(garden, tmp_path, from_model=tmp_path, steps=1, overwrite=True).captioner.vocabulary
-    assert tuli.load(tmp_path).caption(garden / "photos" / "0001.jpg").text
+    with pytest.raises(TuliError, match="Give --hide-words"):
+        tuli.train(garden, tmp_path / "new", from_model=tuli.export(tmp_path, tmp_path / "shared"), steps=1)
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,17 @@ def test_changed_data_or_settings_get_a_message_and_keep_the_run(garden, tmp_pat
     assert "nothing to resume" in capsys.readouterr().err
 
 
+def test_resuming_keeps_how_the_data_was_read_and_never_retrains(garden, tmp_path, quick, interrupt, capsys):
+    (tmp_path / "private.txt").write_text("0001.jpg\n0002.jpg\n")
+    with interrupt(2):
+        tuli.train(garden, tmp_path / "model", exclude=tmp_path / "private.txt", **quick)
+    history = tmp_path / "model" / "run" / "unfinished" / "run" / "history.jsonl"
+    os.truncate(history, history.stat().st_size - 20)  # as a drive that is still syncing leaves it
+    assert sum(tuli.train(garden, tmp_path / "model", resume=True).training["photos"].values()) == 70
+    tuli.train(garden, tmp_path / "model", resume=True, overwrite=True, **quick)
+    assert "nothing to resume" in capsys.readouterr().err
+
+
 def test_a_second_run_into_one_folder_is_refused(garden, tmp_path, quick):
     with Destination(tmp_path).held(), pytest.raises(TuliError, match="Another run"):
         tuli.train(garden, tmp_path, **quick)

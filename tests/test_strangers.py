@@ -96,7 +96,7 @@ def test_replacing_a_strangers_model_touches_nothing_outside_it(tiny_model, gard
     shutil.rmtree(folder / "painter")
     (folder / "painter").symlink_to(outside)
     (folder / "link").symlink_to(outside)
-    listed = ["../outside/settings.json", str(outside / "settings.json"), "link/settings.json"]
+    listed = ["../outside/settings.json", str(outside / "settings.json"), "link/settings.json", "report.html"]
     (folder / "run" / "files.json").write_text(json.dumps(listed))
     tuli.train(garden, folder, **tiny.options("gan-int-cls", networks, steps=1, overwrite=True))
     assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("settings.json", "mine")]

@@ -42,12 +42,15 @@ def folder(tmp_path_factory, networks, own_cache):
 @pytest.fixture(scope="module")
 def address(folder):
     command = [sys.executable, "-m", "tuli", "serve", "model", "--photos", "new", "--port", "0"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as server:
+    (folder / "temporary").mkdir()
+    environment = os.environ | {"TMPDIR": str(folder / "temporary")}
+    with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield next(found[0] for line in server.stderr if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGTERM)
             assert "Traceback" not in server.communicate(timeout=30)[1]
+    assert list((folder / "temporary").glob("tuli-uploads-*")) == []
 
 
 @pytest.fixture(scope="module")
@@ -185,5 +188,9 @@ def test_it_serves_no_other_file_and_no_other_site(address, folder):
     assert httpx.get(f"{address}/gradio_api/file={private}").status_code == 403
     as_query = httpx.get(f"{address}/api/search", params={"query": "private.jpg"})
     assert "knows no word" in as_query.json()["error"]
-    for headers in ({"Host": "elsewhere.invalid"}, {"Origin": "http://elsewhere.invalid"}):
+    for headers in (
+        {"Host": "elsewhere.invalid"},
+        {"Origin": "http://elsewhere.invalid"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ):
         assert httpx.get(f"{address}/report", headers=headers).status_code == 403

@@ -8,6 +8,7 @@ import tiny
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import DistilBertForMaskedLM
 
 import tuli
 from tuli import TuliError
@@ -38,15 +39,27 @@ def test_vgg_gives_fc7_and_its_last_map(garden):
 
 def test_bert_is_tuned_from_its_top_and_chosen_by_the_script(tiny_model, networks, tmp_path, monkeypatch):
     text = tiny_model("stackgan-bert").painter.text
-    before = with_bert.pretrained(networks / "bert", with_bert.describe(networks / "bert")[0]).base_model
+    before = DistilBertForMaskedLM.from_pretrained(networks / "bert").base_model
     layers = zip(text.layers, before.transformer.layer, strict=True)
     assert [torch.equal(ours.ffn.lin1.weight, theirs.ffn.lin1.weight) for ours, theirs in layers] == [True, False]
+
+    assert tiny_model("stackgan-bert").painter.settings.bert == "bert"  # and not its path
 
     monkeypatch.setattr(with_bert, "fetch", lambda name, files: networks / "bert")
     options = tiny.options("stackgan-bert", networks, steps=1, size=64, settings={"painter.bert": ""})
     for language, data in grow_garden(tmp_path, 4).items():
         name = tuli.train(data, tmp_path / language, **options).painter.settings.bert
         assert ("multilingual" in name) == (language == "bn")
+
+
+@pytest.mark.slow
+def test_a_real_bert_is_loaded_whole():
+    folder = with_bert.fetch(with_bert.BERTS["budget"][0], files=with_bert.FILES)
+    text = with_bert.BertText(*with_bert.describe(folder)).eval()
+    text.load_pretrained(folder)
+    tokens = torch.tensor([text.tokenizer.encode("Paris is the capital of [MASK].").ids])
+    guesses = text.head(text.bert(tokens).last_hidden_state[0, -3], text.bert.get_input_embeddings().weight)
+    assert text.tokenizer.id_to_token(guesses.argmax()) == "france"
 
 
 def test_the_papers_preset_has_its_sizes_and_says_how_long_it_will_take(

@@ -116,7 +116,7 @@ def test_a_loss_that_is_not_a_number_is_rolled_back_at_half_the_rate(tmp_path, c
 
 def test_a_collapse_that_keeps_coming_back_leaves_the_last_sound_weights(tmp_path):
     stage = Climb()
-    stage.validate = lambda: {"variety": 0.9 if stage.weight <= 20 else 0.01}
+    stage.validate = lambda: {"variety": 0.4 if stage.weight <= 20 else 0.01}
     assert run([stage], Budget(steps=60), tmp_path) == [(20, "diverged")]
     assert stage.weight == 20
 

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from torch import Tensor
 
+from tuli.captioners.wording import is_language
 from tuli.data.corpus import Text
 from tuli.training.part import Part
 from tuli.vision.features import Seen
@@ -27,6 +28,11 @@ class Captioner(Part):
     @abstractmethod
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
         """For each photo, the negative log-likelihood of its captions in nats, and how many tokens that covers."""
+
+    def stand_ins(self, old: Part) -> dict[str, str]:
+        """A new language starts as the old model's first, which it may well be under a new name."""
+        known, ours = ([each for each in part.vocabulary.tokens if is_language(each)] for part in (old, self))
+        return {token: known[0] for token in ours if known and token not in known}
 
     def attention(self, seen: Seen, caption: Text) -> list[tuple[str, Tensor]]:
         """Each word of one photo's caption, with where the model looked: (grid, grid), summing to 1."""

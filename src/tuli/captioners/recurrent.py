@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +16,7 @@ from tuli.captioners.base import Captioner, Draft
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.layers.losses import word_loss
-from tuli.layers.word_table import pretrained_table
+from tuli.layers.word_table import with_word_vectors
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, Ragged, evenly, weight_in_team
 from tuli.training.part import LEARNT, PAPER, Material, one_of
@@ -74,12 +74,14 @@ class RecurrentCaptioner(Captioner):
         # The paper's threshold would leave a small set with hardly any words.
         learnt, vocabulary = learn_wording(captions, 1 if is_paper else 500, cls.Settings(**chosen).rare)
         learnt |= {"whole_width": material.backbone.whole_width, "feature_width": material.backbone.width}
-        if not material.word_vectors:
-            return cls(cls.Settings(**learnt, **chosen), vocabulary)
-        table = pretrained_table(material.word_vectors, vocabulary)
-        captioner = cls(cls.Settings(**learnt, **chosen | {"word_width": table.shape[1]}), vocabulary)
-        captioner.words.weight.data.copy_(table)
-        return captioner
+        settings = cls.Settings(**learnt, **chosen)
+        return with_word_vectors(
+            lambda **width: cls(replace(settings, **width), vocabulary), material.word_vectors, vocabulary
+        )
+
+    @classmethod
+    def sees_mirror_images(cls, chosen: dict[str, Any]) -> bool:
+        return ((cls.published if chosen.get("preset") == PAPER else {}) | chosen).get("flips", False)
 
     def stages(self, material: Material) -> list[Stage]:
         return [LearnCaptions(self, material)]

@@ -65,6 +65,10 @@ class Wording:
         )
 
 
+def is_language(token: str) -> bool:
+    return token.startswith("<") and token.endswith(":>")
+
+
 def hide(captions: Sequence[Text], hidden_words: Sequence[str]) -> Sequence[Text]:
     if not hidden_words:
         return captions

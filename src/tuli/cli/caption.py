@@ -36,9 +36,9 @@ def caption(
     """Caption photos. Prints each path, a tab and the caption."""
     if not paths and not missing_from:
         raise typer.BadParameter("give photos or folders, or --missing-from DATA")
-    from tuli.api.caption import caption
+    from tuli.api.caption import caption_each
 
-    for path, result in caption(
+    for path, result in caption_each(
         model,
         paths or [],
         output,

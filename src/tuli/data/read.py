@@ -76,9 +76,8 @@ def read_references(data: Data, **options: Unpack[ReadOptions]) -> list[Referenc
     for group in grouped.values():
         splits = [entry.split for entry, _ in group if entry.split]
         texts = [(entry.decision, Text(entry.caption, entry.language or language)) for entry, language in group]
-        captions = _reviewed(
-            tuple(text for decision, text in texts if not decision), [each for each in texts if each[0]]
-        )
+        written = tuple(text for decision, text in texts if not decision)
+        captions = _reviewed(written, [each for each in texts if each[0]], is_scored=True)
         first, split = group[0][0], strictest(*splits) if splits else None
         references.append(Reference(first.name, captions, split, (first.photo or first).name, first.key))
     return references
@@ -210,16 +209,21 @@ def _examples(claims: list[_Claim], splits: dict[bytes, Split]) -> list[Example]
         reviews[photo.digest] += [(entry.decision, text) for entry, text in texts if entry.decision]
         examples[photo.digest] = Example(known.photo, (*known.captions, *new), known.split)
     return [
-        replace(example, captions=_reviewed(example.captions, reviews[digest])) if reviews[digest] else example
+        replace(example, captions=_reviewed(example.captions, reviews[digest], example.split != "train"))
+        if reviews[digest]
+        else example
         for digest, example in examples.items()
     ]
 
 
-def _reviewed(captions: tuple[Text, ...], decisions: list[tuple[str, Text]]) -> tuple[Text, ...]:
+def _reviewed(captions: tuple[Text, ...], decisions: list[tuple[str, Text]], is_scored: bool) -> tuple[Text, ...]:
     """The last decision in each language counts. A correction takes the place of that language's older captions."""
     for decision, text in {text.language: (decision, text) for decision, text in decisions}.values():
+        named = [each for each in captions if UNNAMED_LANGUAGE not in (each.language, text.language)]
+        others = tuple(each for each in named if each.language.lower() != text.language.lower())
         if decision == CORRECTED:
-            others = (each for each in captions if UNNAMED_LANGUAGE not in (each.language, text.language))
-            captions = tuple(each for each in others if each.language.lower() != text.language.lower())
-        captions += () if text in captions else (text,)
+            captions = (*others, text)
+        # Beside people's own references, a model's accepted words would only flatter that model.
+        elif text not in captions and not (is_scored and others != captions):
+            captions += (text,)
     return captions

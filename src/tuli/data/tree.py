@@ -156,8 +156,8 @@ def _walk(root: Path, deep: bool) -> Iterator[str]:
             if folder:
                 continue
             raise
-        is_model = {"config.json", "embedding"} <= entries.keys() or folder.endswith("run/unfinished/")
-        if folder and is_model:  # saved among its photos
+        is_model = "config.json" in entries and entries.keys() & {"run", "embedding"}
+        if folder and (is_model or folder.endswith("run/unfinished/")):  # saved among its photos
             continue
         for name, entry in sorted(entries.items(), reverse=True):
             with suppress(OSError):  # a link that leads nowhere

@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 
 from tuli.errors import TuliError
 from tuli.files import cache_folder, copy_file, read_json, write_json
-from tuli.model.folder import BACKBONE, CONFIG, REPORT, RUN, UNFINISHED, holds_model
+from tuli.model.folder import BACKBONE, CONFIG, REPORT, RUN, SETTINGS, TOKENIZER, UNFINISHED, WEIGHTS, holds_model
 from tuli.model.kinds import TABLES
+from tuli.vision import hub
 
 WRITTEN = Path(RUN, "files.json")  # the files that tuli wrote, which alone it may ever replace or delete
 CHECKPOINTS = "checkpoints"
@@ -57,6 +58,10 @@ class Destination:
                 raise TuliError(
                     f"{self.folder} already holds a model. Choose another -o, or replace it with --overwrite."
                 )
+            if (self.folder / REPORT).exists() and Path(REPORT) not in self._written():
+                raise TuliError(
+                    f"tuli has no record of writing {self.folder / REPORT}, and needs that name. Move it away."
+                )
             return
         taken = [name for name in (CONFIG, REPORT, BACKBONE, *TABLES) if (self.folder / name).exists()]
         taken += [RUN for path in self.folder.glob(f"{RUN}/*") if path != self.scratch]
@@ -82,7 +87,7 @@ class Destination:
         folder, scratch = self.folder, self.scratch
         shutil.rmtree(scratch / CHECKPOINTS, ignore_errors=True)
         new = {path.relative_to(scratch) for path in scratch.rglob("[!.]*") if path.is_file()} - {WRITTEN}
-        old = set(map(Path, read_json(folder / WRITTEN))) if (folder / WRITTEN).exists() else set()
+        old = self._written()
         # Only files that are really below the folder: the list, and links, may have come from a stranger.
         for path in [path for path in folder.rglob("*") if path.relative_to(folder) in old - new and path.is_file()]:
             if path.parent.resolve().is_relative_to(folder.resolve()) and not path.is_relative_to(scratch):
@@ -97,3 +102,11 @@ class Destination:
         for name in sorted(new, key=lambda name: name == Path(CONFIG)):
             copy_file(scratch / name, folder / name)
         self.discard()
+
+    def _written(self) -> set[Path]:
+        if (self.folder / WRITTEN).exists():
+            return set(map(Path, read_json(self.folder / WRITTEN)))
+        parts = {
+            Path(role, name) for role in TABLES for name in (SETTINGS, WEIGHTS, TOKENIZER)
+        }  # an export has no list
+        return parts | {Path(BACKBONE, name) for name in hub.FILES}

@@ -139,7 +139,7 @@ class Model:
     def check_captioning(self, language: str | None, beam: int | None = None) -> tuple[Captioner, str, int]:
         """The captioner, and the language and beam that are meant: by default the first, and the captioner's own."""
         if self.captioner is None:
-            raise TuliError(f"{self.folder} cannot caption: it was trained with --captioner none.")
+            raise TuliError(f"{self.folder} cannot caption: it has no captioner, after --captioner none or --without.")
         beam = self.captioner.beam if beam is None else beam
         if not 1 <= beam <= WIDEST_BEAM:
             raise TuliError(f"--beam must be from 1 to {WIDEST_BEAM}, not {beam}.")
@@ -177,7 +177,7 @@ class Model:
 
     def check_drawing(self, prompts: Sequence[str], seed: int | None = None) -> Painter:
         if self.painter is None:
-            raise TuliError(f"{self.folder} cannot draw: it was trained with --painter none.")
+            raise TuliError(f"{self.folder} cannot draw: it has no painter, after --painter none or --without.")
         if seed is not None and not 0 <= seed < SEEDS:
             raise TuliError(f"--seed must be from 0 to {SEEDS - 1}, not {seed}.")
         for prompt in prompts:

@@ -73,7 +73,7 @@ class Generator(nn.Module):
 
     def forward(self, texts: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
         strokes, divergence = self.strokes(texts, noise)
-        return (strokes.gamma[..., None, None, None] * strokes.delta).sum(1), divergence
+        return strokes.canvases[:, -1], divergence
 
     def strokes(self, texts: Tensor, noise: Noise) -> tuple[Strokes, Tensor]:
         (c, divergence), e = self.augmentation(texts[:, 0], noise), texts[:, 1:]

@@ -56,13 +56,13 @@ class Findings:
     @cached_property
     def last_stages(self) -> dict[str, History]:
         """By part."""
-        return defaultdict(list, {lines[-1]["part"]: lines for lines in self.stages.values()})
+        return defaultdict(list, {lines[-1]["part"]: lines for lines in self.stages.values() if "part" in lines[-1]})
 
     @cached_property
     def verdicts(self) -> list[Verdict]:
         last = self.last_stages
         found = [verdicts.on_captions(self.heading(trial), last["captioner"], trial) for trial in self.trials]
-        if self.model.captioner and not found:
+        if self.model.captioner and self.stages and not found:
             found.append(verdicts.on_captions("Captions", [], None))
         found += [verdicts.on_pictures(last["painter"], sketches) for sketches in self.sketches[:1]]
         return found + [verdicts.on_search(last["embedding"])] * bool(self.stages)

@@ -1,9 +1,9 @@
 """Serving on loopback, with the guards that keep other sites and other files out."""
 
-import contextlib
 import os
 import socket
 import tempfile
+import threading
 from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
@@ -15,6 +15,7 @@ from tuli.errors import TuliError
 from tuli.progress import say
 from tuli.studio.desk import Desk
 from tuli.studio.interface import add_routes
+from tuli.training.interrupts import HeldInterrupts
 
 HOST, USUAL_PORT = "127.0.0.1", 7860
 OWN_NAMES = (HOST, "localhost")
@@ -45,15 +46,22 @@ def run(desk: Desk, listening: socket.socket) -> None:
         app.middleware("http")(_guard)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1))
         say(f"The studio is at http://{HOST}:{listening.getsockname()[1]} until you press Ctrl-C.")
-        with contextlib.suppress(KeyboardInterrupt):
-            server.run([listening])
+        # In a thread of its own, since a notebook already runs an event loop in this one.
+        (thread := threading.Thread(target=server.run, args=([listening],))).start()
+        with HeldInterrupts() as interrupts:
+            while thread.is_alive() and not interrupts.caught:
+                thread.join(0.2)
+            server.should_exit, interrupts.caught = True, 0
+            thread.join()
 
 
 async def _guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     """Any site that the user visits can send requests to loopback, and one whose name resolves here could read them."""
     host = request.headers.get("host", "")
     origin = urlsplit(request.headers.get("origin", f"//{host}")).netloc
-    if host.partition(":")[0] not in OWN_NAMES or origin != host or request.scope["path"].startswith(CLOSED):
+    path, asker = request.scope["path"], request.headers.get("sec-fetch-site", "none")
+    is_foreign = origin != host or (asker not in ("none", "same-origin") and path != "/")  # a link may lead to the page
+    if host.partition(":")[0] not in OWN_NAMES or is_foreign or path.startswith(CLOSED):
         return PlainTextResponse("Forbidden", 403)
     response = await answer(request)
     response.headers.setdefault("Content-Security-Policy", POLICY)

@@ -59,7 +59,9 @@ class Views:
             except PhotoError as error:
                 problems.append(str(error))
                 continue
-            results.append((photo, caption, looks(self.model, photo, caption.text, language) * (number < EXPLAINED)))
+            results.append(
+                (photo, caption, looks(self.model, photo, caption.text, language) if number < EXPLAINED else [])
+            )
         return view("captions", results=results, problems=problems)
 
     @with_messages
@@ -102,7 +104,14 @@ class Views:
         assert review and self.model.captioner
         facts = {"review": review, "done": review.count_decided(language), "total": len(review.drafts(language))}
         if number is None:
-            arguments = ["FIRST-DATA", str(review.file), "--from", str(self.model.folder), "-o", "better-model"]
+            arguments = [
+                "FIRST-DATA",
+                str(review.file),
+                "--from",
+                str(self.model.folder),
+                "-o",
+                f"{self.model.folder.absolute().name}-reviewed",
+            ]
             command = shlex.join(["tuli", "train", *arguments])
             return view("review", **facts, photo=None, message=message, command=command), "", f"-1 {language}"
         photo, draft = review.drafts(language)[number]

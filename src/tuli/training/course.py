@@ -70,16 +70,16 @@ class Course:
                     self._save(STAGE, saved)
                     saved_at = clock.now()
                 if must_stop:
-                    say(f"Stopped at step {loop.at.step:,}, and saved. The same command with --resume carries on.")
                     team.total(0)  # the leader has finished writing
                     interrupts.caught = signal.Signals(round(must_stop))
+                    say(f"Stopped at step {loop.at.step:,}, and saved. The same command with --resume carries on.")
                     raise KeyboardInterrupt
             loop.finish(role)
             self.number += 1
             self.save_parts()
 
     def _save(self, name: str, saved: Saved) -> None:
-        facts = {"stage": self.number, "spent": self.budget.spent, "left": self.budget.left, "log": self.log.length}
+        facts = {"stage": self.number, "spent": self.budget.spent, "left": self.budget.left, "log": self.log.secure()}
         self.checkpoints.write(name, saved.tensors, **saved.facts, **facts)
 
     def _carry_on(self, facts: dict[str, Any]) -> None:

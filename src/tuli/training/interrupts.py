@@ -1,9 +1,11 @@
-"""Letting a step end, and the run be saved, before Ctrl-C or SIGTERM takes effect."""
+"""Letting a step end, and the run be saved, before Ctrl-C, SIGTERM or a closed terminal takes effect."""
 
 import signal
 import threading
 from types import FrameType
 from typing import Any, Self
+
+ENDINGS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class HeldInterrupts:
@@ -15,7 +17,7 @@ class HeldInterrupts:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():  # no other thread is ever signalled
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in ENDINGS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._note)
         return self

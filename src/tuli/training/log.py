@@ -9,7 +9,7 @@ from typing import Any
 from PIL.Image import Image
 
 from tuli import team
-from tuli.files import append
+from tuli.files import append, replacing
 from tuli.text.words import slug
 
 HISTORY = "history.jsonl"
@@ -29,14 +29,18 @@ class Log:
 
                 self._board = SummaryWriter(folder / "tensorboard", flush_secs=5)
 
-    @property
-    def length(self) -> int:
-        return self._history.stat().st_size if team.leads() else 0
+    def secure(self) -> int:
+        """Puts the history on the disk, and gives its length."""
+        if not team.leads():
+            return 0
+        with self._history.open("ab") as file:
+            os.fsync(file.fileno())
+            return file.tell()
 
     def cut_to(self, length: int) -> None:
         """Forgets what happened after a checkpoint, since it will happen again."""
-        if self.length > length:
-            os.truncate(self._history, length)
+        if team.leads():
+            os.truncate(self._history, self._history.read_bytes().rfind(b"\n", 0, length) + 1)
 
     def close(self) -> None:
         if self._board:
@@ -55,8 +59,8 @@ class Log:
         previews = []
         for number, (prompt, picture) in enumerate(drawn if team.leads() else ()):
             name = f"previews/{slug(stage)}-{step}-{number}.png"
-            (self.folder / name).parent.mkdir(exist_ok=True)
-            picture.save(self.folder / name)
+            with replacing(self.folder / name) as file:
+                picture.save(file, "PNG")
             previews.append({"prompt": prompt, "file": name})
         if previews:
             self.write(stage, step, seconds, previews=previews)

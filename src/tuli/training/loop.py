@@ -15,7 +15,7 @@ from tuli.progress import say
 from tuli.training.checkpoints import Saved, Tensors, under, within
 from tuli.training.learner import Learner
 from tuli.training.log import Log
-from tuli.training.stage import COLLAPSED, VARIED
+from tuli.training.stage import COLLAPSED
 
 LOSS_RECORDS, REVIEWS = 48, 6  # in the course of one stage
 MOST_SETBACKS = 3
@@ -38,8 +38,10 @@ class Position:
     review_seconds: float = 0
     best_score: float = -math.inf
     best_step: int = 0
-    variety: float = 0  # at the last review
+    variety: float = 0  # the most so far
     setbacks: int = 0
+    sound_step: int = 0  # of the last review, to which a setback leads
+    sound_done: float = 0
 
 
 class Loop:
@@ -85,13 +87,14 @@ class Loop:
         state, self.at.elapsed = self.learner.state(), self.seconds
         if not _is_finite(state):
             return None
-        return Saved(under("now", state) | under("best", self.best_weights), {"position": asdict(self.at)})
+        tensors = under("now", state) | under("best", self.best_weights) | under("sound", self._sound)
+        return Saved(tensors, {"position": asdict(self.at)})
 
     def restore(self, saved: Saved) -> None:
         self.at, self.best_weights = Position(**saved.facts["position"]), within("best", saved.tensors)
         self.began = clock.now() - self.at.elapsed
         self.learner.restore(within("now", saved.tensors))
-        self._mark_sound()
+        self._sound = within("sound", saved.tensors)
 
     def _progress(self) -> float:
         if self.at.steps:
@@ -112,7 +115,7 @@ class Loop:
         if not (team.agreed(_is_finite(weights)) and math.isfinite(sum(figures.values()))):
             self._go_back("its weights or scores are not numbers")
             return
-        if at.variety > VARIED and figures.get("variety", 1) < COLLAPSED:
+        if figures.get("variety", 1) < min(COLLAPSED, at.variety / 2) and at.variety > COLLAPSED:
             self._go_back("its pictures have collapsed into one")
             return
         if (score := figures.get("score", -math.inf)) >= at.best_score:
@@ -125,18 +128,19 @@ class Loop:
         at.review_seconds = self.seconds - began
 
     def _mark_sound(self) -> None:
-        self._sound = self.learner.state(), self.at.step, self.at.done
+        self._sound = self.learner.state()
+        self.at.sound_step, self.at.sound_done = self.at.step, self.at.done
 
     def _go_back(self, fault: str) -> None:
-        at, (state, step, done) = self.at, self._sound
+        at, step = self.at, self.at.sound_step
         at.setbacks += 1
         said = f"{self.stage.title} diverged at step {at.step}: {fault}."
         if at.setbacks > MOST_SETBACKS and not self.best_weights:
             raise TuliError(f"{said} No model was saved. Try another --seed, or a lower rate with --set.")
         self._write(diverged=fault, back_to=step)
-        self.learner.restore(state)
+        self.learner.restore(self._sound)
         self.terms.clear()
-        at.step, at.done = step, done
+        at.step, at.done = step, at.sound_done
         if at.setbacks > MOST_SETBACKS:
             at.done = 1
             say(f"{said} It stops here, and keeps its weights of step {at.best_step}.")

@@ -94,12 +94,26 @@ class Part(nn.Module, ABC):
     def create(cls, material: Material, **chosen: Any) -> Self:
         """An untrained part that suits the material. `chosen` holds the settings that the user fixed."""
 
+    @classmethod
+    def create_like(cls, old: "Part", material: Material, **chosen: Any) -> Self:
+        """Like `create`, for a part that is about to take over `old`'s weights and so needs no pretrained ones."""
+        return cls.create(material, **chosen)
+
+    @classmethod
+    def sees_mirror_images(cls, chosen: dict[str, Any]) -> bool:
+        """Whether it needs their features too, for which the budget must allow."""
+        return False
+
     @abstractmethod
     def stages(self, material: Material) -> list[Stage]: ...
 
     def remarks(self) -> list[str]:
         """What a reader of its scores must be told."""
         return []
+
+    def stand_ins(self, old: "Part") -> dict[str, str]:
+        """New tokens that are to start as copies of `old`'s, and not at random."""
+        return {}
 
     def starting_from(self, old: "Part") -> Self:
         """This untrained part with all that `old` has learnt, and the words and languages of both."""
@@ -109,12 +123,14 @@ class Part(nn.Module, ABC):
             learnt[name] = theirs | ours if isinstance(ours, dict) else max(ours, theirs)
         vocabulary = Vocabulary([*old.vocabulary.tokens, *self.vocabulary.tokens])
         grown = type(self)(replace(self.settings, **learnt), vocabulary)
-        fresh, trained = self.state_dict(), old.state_dict()
+        fresh, trained, stand_ins = self.state_dict(), old.state_dict(), self.stand_ins(old)
         for name, value in grown.state_dict().items():
-            if value.shape[:1] == (len(vocabulary),) and fresh[name].shape[:1] == (len(self.vocabulary),):
+            if is_by_token := (value.shape[:1], fresh[name].shape[:1]) == ((len(vocabulary),), (len(self.vocabulary),)):
                 value[vocabulary.encode(self.vocabulary.tokens)] = fresh[name]
             if name in trained:
                 value[tuple(map(slice, trained[name].shape))] = trained[name]
+            if is_by_token:
+                value[vocabulary.encode(stand_ins)] = value[vocabulary.encode(stand_ins.values())]
         return grown
 
     @property

@@ -10,8 +10,7 @@ from torch.optim import Optimizer
 
 Terms = dict[str, Tensor]
 Turns = Sequence[Sequence[Optimizer]]
-# Of the figure `variety`, in which real photos have 1.
-COLLAPSED, VARIED = 0.2, 0.5
+COLLAPSED = 0.2  # of the figure `variety`, in which real photos have 1
 
 
 class Stage(ABC):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from tuli import team
 from tuli.api.caption.sidecars import Sidecars
@@ -17,6 +17,13 @@ from tuli.progress import counted, say
 
 
 def caption(
+    model: Model | PathLike, paths: Paths = (), output: PathLike | None = None, **options: Any
+) -> list[tuple[str, Caption]]:
+    """Does all that `caption_each` does, and gives a list."""
+    return list(caption_each(model, paths, output, **options))
+
+
+def caption_each(
     model: Model | PathLike,
     paths: Paths = (),
     output: PathLike | None = None,

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tuli.data.drafts import record_draft
 from tuli.data.photo import Photo
-from tuli.data.readers.sidecars import TEXT_SUFFIXES
-from tuli.data.tree import is_photo_name, plain, without_suffix
+from tuli.data.readers.sidecars import TEXT_SUFFIXES, holds_caption
+from tuli.data.tree import File, is_photo_name, plain, without_suffix
 from tuli.errors import TuliError
 from tuli.files import append, cache_folder
 from tuli.model import Caption
@@ -45,5 +45,8 @@ def _listing(folder: Path) -> tuple[set[str], Counter[str]]:
     """The names that files of captions bear, without their suffix; and how many photos have each stem."""
     entries = list(os.scandir(folder))
     texts = [each for each in entries if each.name.lower().endswith((*TEXT_SUFFIXES, ".json"))]
-    captioned = {plain(each.name).rpartition(".")[0] for each in texts if each.is_symlink() or each.stat().st_size}
+    written = (
+        each for each in texts if each.is_symlink() or (each.stat().st_size and holds_caption(File.given(each.path)))
+    )
+    captioned = {plain(each.name).rpartition(".")[0] for each in written}
     return captioned, Counter(without_suffix(plain(each.name)) for each in entries if is_photo_name(each.name))

@@ -1,6 +1,5 @@
 """A copy of a model to share, which works offline and holds none of its photos or paths."""
 
-import copy
 import secrets
 import shutil
 from collections.abc import Iterable
@@ -31,13 +30,6 @@ def export(model: Model | PathLike, output: PathLike, *, without: Iterable[str] 
         )
     model = model if isinstance(model, Model) else load(model, device="cpu")
     shared = replace(model, backbone=replace(model.backbone, copy=model.backbone.folder), **left_out)
-    if (
-        shared.painter
-        and Path(bert := getattr(shared.painter.settings, "bert", "")).parent.parts
-        and Path(bert).is_dir()
-    ):
-        shared.painter = copy.copy(shared.painter)
-        shared.painter.settings = replace(shared.painter.settings, bert=Path(bert).name)
     if not shared.captioner:
         shared.confidence = type(shared.confidence)()
 

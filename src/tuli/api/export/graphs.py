@@ -63,11 +63,10 @@ class GivenNoise(Noise):
     """Deals out one row of numbers, in the order in which a painter asks for them."""
 
     def __init__(self, numbers: Tensor) -> None:
-        self.numbers, self.shapes, self.used = numbers, list[tuple[int, ...]](), 0
+        self.numbers, self.used = numbers, 0
 
     def __call__(self, *shape: int) -> Tensor:
         start, self.used = self.used, self.used + torch.Size(shape).numel()
-        self.shapes.append(shape)
         return self.numbers[start : self.used].view(1, *shape)
 
 

@@ -57,6 +57,7 @@ def train(
     named: dict[str, Any] = {r: k.lower() if isinstance(k, str) else k and name_of(r, k) for r, k in kinds.items()}
     paths = {"backbone": backbone, "config": config, "start": from_model, "word_vectors": word_vectors}
     named |= {name: path and os.path.expanduser(path) for name, path in paths.items()}  # noqa: PTH111 (Path mangles hf://)
+    named |= {name: None if value is None else str(value) for name, value in reading.items()}
     hidden = read_lines(hide_words) if isinstance(hide_words, str | os.PathLike) else hide_words
     wishes = Wishes(
         minutes,
@@ -65,9 +66,8 @@ def train(
         settings={key: str(value) for key, value in settings.items()} if settings else None,
         hide_words=list(hidden) if hidden else None,
         seed=seed,
-        split=reading.get("split"),
         **named,
     )
     with team.joined(pick_device(device)) as chosen:
         folder = Path(output).expanduser()
-        return start(data, reading, folder, wishes, own, began=began, device=chosen, resume=resume, overwrite=overwrite)
+        return start(data, folder, wishes, own, began=began, device=chosen, resume=resume, overwrite=overwrite)

@@ -40,11 +40,17 @@ class Plan:
         if start := recipe.start:
             if earlier := cls.read(start.folder / RUN):
                 known, hidden = split_record.known_photos(start.folder / RUN) or {}, hidden + earlier.hidden_words
+            elif start.training.get("hidden_words") and not hidden:
+                raise TuliError(
+                    f"{start.folder} was trained to hide some words, and has no list of them. Give --hide-words."
+                )
             else:
                 say(f"{start.folder} has no record of its photos, so scores cannot leave out those that it has seen.")
         splits = split_record.record_of(corpus, known)
         plan = cls(asdict(wishes), hidden, start.languages if start else [], _digest(corpus), splits, {}, None)
         photos = [example.photo for split in plan.examples(corpus) for example in split]
+        if any(each.sees_mirror_images(recipe.settings[role]) for role, each in recipe.classes.items()):
+            photos += [photo.mirrored() for photo in photos]
         backbone = choose_backbone(recipe.backbone, photos, budget, recipe.feature_share, device)
         return replace(plan, backbone=backbone.as_dict(), backbone_copy=str(backbone.copy) if backbone.copy else None)
 

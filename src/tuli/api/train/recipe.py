@@ -71,11 +71,13 @@ class Recipe:
         return any(each.get("preset") == PAPER for each in self.settings.values())
 
     def parts(self, material: Material) -> dict[str, Part]:
-        parts = {role: cls.create(material, **self.settings[role]) for role, cls in self.classes.items()}
-        for role, old in self.start.parts.items() if self.start else ():
-            if type(old) is self.classes.get(role):
-                _require_same_shapes(role, old, parts[role])
-                parts[role] = parts[role].starting_from(old)
+        parts = {}
+        for role, cls in self.classes.items():
+            if (old := getattr(self.start, role, None)) is None or type(old) is not cls:
+                parts[role] = cls.create(material, **self.settings[role])
+            else:
+                _require_same_shapes(role, old, new := cls.create_like(old, material, **self.settings[role]))
+                parts[role] = new.starting_from(old)
         if self.start and self.start.captioner and "captioner" in parts:
             hidden = finder(material.hidden_words)
             if known := [word for word in self.start.captioner.vocabulary.tokens if hidden.fullmatch(word)]:

@@ -127,6 +127,7 @@ class Run:
             "photos": {name: len(self.plan.splits[name]) for name in SPLITS},
             "captions": len(material.train.captions),
             "seconds": round(self.budget.spent, 1),
+            "hidden_words": len(material.hidden_words),
             "from_another_model": self.wishes.start is not None,
         }
         findings = write_training_report(model, material, trials, scratch / RUN, scratch / REPORT)

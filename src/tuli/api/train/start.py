@@ -13,7 +13,8 @@ from tuli.api.train.plan import Plan
 from tuli.api.train.recipe import Recipe
 from tuli.api.train.run import Run, has_begun
 from tuli.api.train.wishes import Wishes
-from tuli.data import Data, ReadOptions, read_corpus
+from tuli.data import Data, read_corpus
+from tuli.data.corpus import Corpus
 from tuli.data.summary import summarise
 from tuli.errors import TuliError
 from tuli.model import Model, load
@@ -26,7 +27,6 @@ from tuli.training.budget import Budget
 
 def start(
     data: Data,
-    reading: ReadOptions,
     folder: Path,
     wishes: Wishes,
     own: Mapping[str, Any],
@@ -39,19 +39,28 @@ def start(
     destination = Destination(folder)
     with destination.held() if team.leads() else nullcontext():
         state, recorded = team.agreed(_look(destination, resume, overwrite) if team.leads() else None)
-        plan = recorded and Plan(**recorded)
-        wishes = wishes.carrying_on(Wishes(**plan.wishes)) if plan else wishes
-        budget = Budget(wishes.minutes, wishes.steps, began)
-        recipe = Recipe.of(wishes, own) if state == "new" else None
-        corpus = read_corpus(data, **reading | {"split": wishes.split})
-        say(summarise(corpus))
-        if not recipe:
-            plan.require_same_data(corpus)
-        elif not corpus.split("train"):
-            raise TuliError("No photo is in the training split. Check the split's files, or --split.")
+        plan, corpus = recorded and Plan(**recorded), None
+        if plan:
+            try:
+                resumed = wishes.carrying_on(Wishes(**plan.wishes))
+                plan.require_same_data(corpus := _read(data, resumed))
+                wishes = resumed
+            except TuliError:
+                if not (state == "finished" and overwrite):
+                    raise
+                state, corpus = "new", None  # it is some other run's model
+                if team.leads():
+                    destination.require_free(overwrite)
         if state == "finished":
             say(f"{folder} has finished its training, so there is nothing to resume.")
+            if not holds_model(folder):
+                raise SystemExit(0)  # this machine is not the one that has it
             return load(folder, device=str(device), **own)
+        budget = Budget(wishes.minutes, wishes.steps, began)
+        recipe = Recipe.of(wishes, own) if state == "new" else None
+        corpus = corpus or _read(data, wishes)
+        if recipe and not corpus.split("train"):
+            raise TuliError("No photo is in the training split. Check the split's files, or --split.")
         if recipe:
             kinds: dict[str, Any] = {role: name_of(role, recipe.classes.get(role)) for role in ("captioner", "painter")}
             wishes = replace(wishes, seed=wishes.seed or 0, **kinds)
@@ -71,12 +80,17 @@ def start(
             raise TuliError(f"{error}. What was saved is whole: mend that, then carry on with --resume.") from error
 
 
+def _read(data: Data, wishes: Wishes) -> Corpus:
+    say(summarise(corpus := read_corpus(data, **wishes.reading)))
+    return corpus
+
+
 def _look(destination: Destination, resume: bool, overwrite: bool) -> tuple[str, dict[str, Any] | None]:
     """Whether the run is "new", "begun" or "finished", and the plan that is to be kept to."""
     folder = destination.folder
     if resume and (plan := Plan.read(destination.scratch / RUN)):
         return "begun" if has_begun(destination) else "new", vars(plan)
-    if resume and not overwrite and holds_model(folder) and (plan := Plan.read(folder / RUN)):
+    if resume and holds_model(folder) and (plan := Plan.read(folder / RUN)):
         return "finished", vars(plan)
     if not overwrite and has_begun(destination) and (destination.scratch / RUN).exists():
         raise TuliError(f"{folder} holds an unfinished run. Carry on with --resume, or start again with --overwrite.")

@@ -4,10 +4,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from tuli.data import ReadOptions
 from tuli.errors import TuliError
 
 _FLAGS = {"settings": "--set", "start": "--from"}
-_PATHS = ("backbone", "config", "start", "word_vectors")  # may lie elsewhere when a run is resumed
+_PATHS = ("backbone", "config", "start", "word_vectors", "images", "exclude")  # may lie elsewhere when a run is resumed
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,15 @@ class Wishes:
     word_vectors: str | None = None
     hide_words: list[str] | None = None
     seed: int | None = None
+    images: str | None = None
+    image_column: str | None = None
+    caption_column: str | None = None
+    exclude: str | None = None
     split: str | None = None
+
+    @property
+    def reading(self) -> Any:
+        return {name: getattr(self, name) for name in ReadOptions.__annotations__}
 
     def carrying_on(self, earlier: Self) -> Self:
         """What is not given again is as it was. What is given must be so too."""

@@ -52,6 +52,14 @@ def add_captions(source: Source, file: File, name: str, photo: File | None) -> l
     return entries
 
 
+def holds_caption(file: File) -> bool:
+    """Photo services put JSON beside each photo, with or without a description. What cannot be read may be one."""
+    try:
+        return file.suffix != ".json" or any(captions_in(cell) for cell in _json_cells(file))
+    except TuliError:
+        return True
+
+
 def _json_cells(file: File) -> list[object]:
     if not isinstance(file.json, dict):
         return [file.json]

@@ -1,5 +1,6 @@
 """Any table with a column of photos and one or more of captions."""
 
+import os
 from collections.abc import Callable
 from functools import cache
 
@@ -7,6 +8,7 @@ from tuli.data.cells import captions_in, column_key, photo_name
 from tuli.data.columns import Columns
 from tuli.data.corpus import Problem
 from tuli.data.entries import ACCEPTED, CORRECTED, REVIEW_FIELDS, Entry, NoCaptions, Source
+from tuli.data.options import ReadOptions
 from tuli.data.sites import Site
 from tuli.data.splits import split_of_word
 from tuli.data.tables import Table
@@ -22,7 +24,11 @@ def read(read_tables: Callable[[File], list[Table]], file: File, site: Site) -> 
     for table in tables:
         name = f"{file.name}#{table.sheet}" if len(tables) > 1 else file.name
         try:
-            sources.append(_source(file, table, Columns(table, name, site.options, find)))
+            # The options that name columns are meant for the data that a review is given beside.
+            options: ReadOptions = {} if table.rows[:1] and table.rows[0].cells == REVIEW_FIELDS else site.options
+            sources.append(source := _source(file, table, Columns(table, name, options, find)))
+            if source.is_review and site.photos is not site.tree:
+                _find_beside(source, file)
         except TuliError as error:
             # A sheet that leaves a doubt matters, unless another one has been chosen.
             if not isinstance(error, NoCaptions) and (not site.choice or site.choice.endswith(table.sheet)):
@@ -31,6 +37,13 @@ def read(read_tables: Callable[[File], list[Table]], file: File, site: Site) -> 
     if reasons and not sources:
         raise NoCaptions("\n".join(reasons))
     return sources
+
+
+def _find_beside(review: Source, file: File) -> None:
+    """A review's paths start from its own folder. Under --images, a namesake would get its corrections."""
+    photos = {entry.name: File.given(os.path.normpath(file.path.parent / entry.name)) for entry in review.entries}
+    for entry in review.entries:
+        entry.photo = photos[entry.name]
 
 
 def _source(file: File, table: Table, columns: Columns) -> Source:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Adam
 
-from tuli.layers.word_table import pretrained_table
+from tuli.layers.word_table import with_word_vectors
 from tuli.painters.base import FreshNoise, Noise, Painter
 from tuli.painters.gan.adversaries import Adversary, Discriminator, Projected
 from tuli.painters.gan.text import LearnText, RecurrentText, encode, learn_words
@@ -83,16 +83,10 @@ class GanPainter(Painter):
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
-        vocabulary, chosen = learn_words(material), cls.fitted(material, chosen)
-        if not material.word_vectors:
-            return cls(cls.Settings(**chosen), vocabulary)
-        table = pretrained_table(material.word_vectors, vocabulary)
-        painter = cls(cls.Settings(**chosen | {"word_width": table.shape[1]}), vocabulary)
-        painter.text.words.weight.data.copy_(table)
-        return painter
-
-    def stages(self, material: Material) -> list[Stage]:
-        return [self.text_stage(material), Duel(self, material)]
+        vocabulary, settings = learn_words(material), cls.Settings(**cls.fitted(material, chosen))
+        return with_word_vectors(
+            lambda **width: cls(replace(settings, **width), vocabulary), material.word_vectors, vocabulary
+        )
 
     def text_stage(self, material: Material) -> Stage:
         return LearnText(self.text, self.vocabulary, material, self.settings)

@@ -1,6 +1,7 @@
 """BERT as a text encoder, and its fine-tuning by masked language modelling (Algorithm 1)."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,15 @@ from tuli.training.stage import Stage, Terms, Turns
 from tuli.vision.plain import numbers_in
 
 FILES = ("config.json", "model.safetensors", "vocab.txt", "tokenizer_config.json")
-KINDS = ("bert", "distilbert")
+KINDS = {"bert": "Bert", "distilbert": "DistilBert"}
+RENAMED = {
+    r"\.gamma$": ".weight",  # the first checkpoints have TensorFlow's names
+    r"\.beta$": ".bias",
+    "^distilbert": "bert",
+    "^(cls.predictions.transform.dense|vocab_transform)": "head.dense",
+    "^(cls.predictions.transform.LayerNorm|vocab_layer_norm)": "head.norm",
+    "^(cls.predictions|vocab_projector).bias": "head.bias",
+}
 LONGEST = 96  # word pieces; the rest of a text is not read
 MASKED = 0.15
 TOKENS_AT_ONCE = 1024
@@ -36,34 +45,40 @@ def describe(folder: Path) -> tuple[dict[str, Any], list[str]]:
     return numbers_in(config) | {"model_type": config["model_type"], "lowercase": lowercase}, pieces
 
 
-def _with_head(description: dict[str, Any]) -> Any:
-    import transformers
+class Head(nn.Module):
+    """Guesses masked pieces, by the same vectors that BERT reads them with."""
 
-    name = {"bert": "Bert", "distilbert": "DistilBert"}[description["model_type"]]
-    return getattr(transformers, f"{name}ForMaskedLM")(
-        getattr(transformers, f"{name}Config")(**numbers_in(description))
-    )
+    def __init__(self, width: int, pieces: int) -> None:
+        super().__init__()
+        self.dense, self.norm = nn.Linear(width, width), nn.LayerNorm(width, eps=1e-12)
+        self.bias = nn.Parameter(torch.zeros(pieces))
 
-
-def pretrained(folder: Path, description: dict[str, Any]) -> Any:
-    network = _with_head(description)
-    weights = load_file(folder / "model.safetensors")
-    # The first checkpoints have TensorFlow's names.
-    renamed = {name.replace(".gamma", ".weight").replace(".beta", ".bias"): value for name, value in weights.items()}
-    missing = network.load_state_dict(renamed, strict=False).missing_keys
-    if lacking := [name for name in missing if not any(tied in name for tied in ("decoder", "vocab_projector"))]:
-        raise TuliError(f"{folder} is not a BERT for masked language modelling: it has no {lacking[0]}.")
-    return network
+    def forward(self, states: Tensor, vectors: Tensor) -> Tensor:
+        return F.linear(self.norm(F.gelu(self.dense(states))), vectors, self.bias)
 
 
 class BertText(nn.Module):
     def __init__(self, description: dict[str, Any], pieces: Sequence[str]) -> None:
         super().__init__()
-        self.bert = _with_head(description).base_model
-        self.centre = nn.Buffer(torch.zeros(self.bert.config.hidden_size))
-        numbers = {piece: number for number, piece in enumerate(pieces[: description["vocab_size"]])}
+        import transformers
+
+        kind = KINDS[description["model_type"]]
+        config = getattr(transformers, f"{kind}Config")(**numbers_in(description))
+        self.bert = getattr(transformers, f"{kind}ForMaskedLM")(config).base_model
+        self.head = Head(config.hidden_size, config.vocab_size)
+        self.centre = nn.Buffer(torch.zeros(config.hidden_size))
+        numbers = {piece: number for number, piece in enumerate(pieces[: config.vocab_size])}
         self.tokenizer = BertWordPieceTokenizer(numbers, lowercase=description["lowercase"])
-        self.tokenizer.enable_truncation(min(LONGEST, description["max_position_embeddings"]))
+        self.tokenizer.enable_truncation(min(LONGEST, config.max_position_embeddings))
+
+    def load_pretrained(self, folder: Path) -> None:
+        weights = {}
+        for name, value in load_file(folder / "model.safetensors").items():
+            for theirs, ours in RENAMED.items():
+                name = re.sub(theirs, ours, name)
+            weights[name] = value
+        if lacking := set(self.load_state_dict(weights, strict=False).missing_keys) - {"centre"}:
+            raise TuliError(f"{folder} is not a BERT for masked language modelling: it has no {min(lacking)}.")
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -101,27 +116,20 @@ class TuneBert(Stage):
     share = 0.2
     clip = 1.0
 
-    def __init__(self, text: BertText, folder: Callable[[], Path], material: Material, settings: Any) -> None:
-        """`folder()` gives the pretrained files, from which the head for masked pieces is taken."""
-        self.text, self.folder, self.material, self.settings = text, folder, material, settings
+    def __init__(self, text: BertText, material: Material, settings: Any) -> None:
+        self.text, self.material, self.settings = text, material, settings
         self.tuned = text.bert if settings.bert_layers >= len(text.layers) else text.layers[-settings.bert_layers :]
-        self.network = nn.ModuleList([self.tuned])
+        self.network = nn.ModuleList([self.tuned, text.head])
         self.network.centre = text.centre
         self.enough = max(settings.text_epochs * len(material.train) / self.settings.bert_batch, 20)
 
     def prepare(self) -> Turns:
         self.text.bert.requires_grad_(False).eval()
         self.tuned.requires_grad_(True)
-        whole = pretrained(self.folder(), self.settings.network).requires_grad_(False).eval()
-        if hasattr(whole, "cls"):
-            self.head = whole.cls
-        else:
-            self.head = nn.Sequential(whole.vocab_transform, nn.GELU(), whole.vocab_layer_norm, whole.vocab_projector)
-        self.head.to(self.material.device)
         self.captions = self.text.split([caption.text for caption in self.material.train.captions])
         lengths = self.captions.lengths
         self.batches = Batches(lengths, round(self.settings.bert_batch * lengths.mean()), self.material.seed)
-        return [[AdamW(self.tuned.parameters(), self.settings.bert_rate, fused=True)]]
+        return [[AdamW(self.network.parameters(), self.settings.bert_rate, fused=True)]]
 
     def losses(self, step: int) -> Iterator[Terms]:
         tokens, written = self.text.padded(self.captions, self.batches.share(step)[0])
@@ -130,7 +138,8 @@ class TuneBert(Stage):
         tokenizer = self.text.tokenizer
         inputs, asked = masked(tokens, inner, tokenizer.token_to_id("[MASK]"), tokenizer.get_vocab_size())
         states = self.text.bert(inputs, attention_mask=written).last_hidden_state
-        yield {"loss": F.cross_entropy(self.head(states[asked]).float(), tokens[asked])}
+        guesses = self.text.head(states[asked], self.text.bert.get_input_embeddings().weight)
+        yield {"loss": F.cross_entropy(guesses.float(), tokens[asked])}
 
     def settle(self) -> None:
         self.text.eval()

@@ -1,7 +1,7 @@
 """StackGAN on the sentence vectors of a fine-tuned BERT."""
 
 from dataclasses import dataclass, field
-from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +11,13 @@ from torch import Tensor
 
 from tuli.painters.gan.painter import Lessons
 from tuli.painters.gan.text import learn_words
-from tuli.painters.stackgan.bert import FILES, TOKENS_AT_ONCE, BertText, TuneBert, describe, pretrained
+from tuli.painters.stackgan.bert import FILES, TOKENS_AT_ONCE, BertText, TuneBert, describe
 from tuli.painters.stackgan.generators import StackSettings
 from tuli.painters.stackgan.painter import StackGan
 from tuli.progress import track
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import Batches
-from tuli.training.part import LEARNT, PAPER, Material
+from tuli.training.part import LEARNT, PAPER, Material, Part
 from tuli.training.stage import Stage
 from tuli.vision.hub import fetch
 
@@ -58,24 +58,30 @@ class StackGanBert(StackGan):
         is_foreign = np.mean([bool(_BEYOND_ENGLISH.search(text)) for text in texts]) > 0.05
         chosen = cls.fitted(material, chosen) | {"bert": chosen.get("bert") or BERTS[preset][int(is_foreign)]}
         folder = fetch(chosen["bert"], files=FILES)
+        chosen["bert"] = folder.resolve().name if folder == Path(chosen["bert"]) else chosen["bert"]  # never a path
         network, pieces = describe(folder)
         chosen["text_width"] = network.get("hidden_size") or network["dim"]
         if preset == PAPER:
             chosen = {"bert_layers": 12, "bert_rate": 5e-5} | chosen
         vocabulary = Vocabulary([*pieces, *learn_words(material).tokens])
         painter = cls(BertSettings(**chosen, network=network), vocabulary)
-        painter.text.bert.load_state_dict(pretrained(folder, network).base_model.state_dict())
+        painter.text.load_pretrained(folder)
         if preset != PAPER and "captions" not in chosen:
             cost = GFLOP_A_PIECE * painter.text.split(texts[:: 1 + len(texts) // 500]).lengths.mean()
             painter.settings.captions = max(round(ENCODING_SHARE * material.effort / cost), 64)
         return painter
+
+    @classmethod
+    def create_like(cls, old: Part, material: Material, **chosen: Any) -> Self:
+        vocabulary = Vocabulary([*old.vocabulary.tokens, *learn_words(material).tokens])
+        return cls(BertSettings(**chosen, network=old.settings.network), vocabulary)
 
     def stages(self, material: Material) -> list[Stage]:
         self._lessons = None
         return super().stages(material)
 
     def text_stage(self, material: Material) -> Stage:
-        return TuneBert(self.text, partial(fetch, self.settings.bert, files=FILES), material, self.settings)
+        return TuneBert(self.text, material, self.settings)
 
     def lessons(self, material: Material) -> Lessons:
         self._lessons = self._lessons or self._encoded(material)  # both stages learn from the same
