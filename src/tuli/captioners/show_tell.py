@@ -1,5 +1,7 @@
 """Show and Tell (Vinyals and colleagues, 2015), with VGG16's fc7 as the first input of an LSTM."""
 
+from typing import Any, Self
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -7,6 +9,8 @@ from torch import Tensor, nn
 from tuli.captioners.recurrent import RecurrentCaptioner, RecurrentSettings, State
 from tuli.layers.dropout import dropout
 from tuli.text.vocabulary import Vocabulary
+from tuli.training.batches import evenly
+from tuli.training.part import Material
 from tuli.training.stage import Terms
 from tuli.vision.features import Seen
 
@@ -23,7 +27,16 @@ class ShowTell(RecurrentCaptioner):
         is_as_wide = settings.word_width == settings.whole_width
         self.project = nn.Identity() if is_as_wide else nn.Linear(settings.whole_width, settings.word_width)
         self.lstm = nn.LSTM(settings.word_width, settings.width, batch_first=True)
+        # Forget gates start open, or the photo is gone before the first word that needs it.
+        self.lstm.get_parameter("bias_hh_l0").data[settings.width : 2 * settings.width] += 2
+        self.centre = nn.Buffer(torch.zeros(settings.whole_width))
         self.output = nn.Linear(settings.width, len(vocabulary))
+
+    @classmethod
+    def create(cls, material: Material, **chosen: Any) -> Self:
+        captioner, some = super().create(material, **chosen), material.train.features[evenly(len(material.train))]
+        captioner.centre.copy_(_normalised(some).mean(0))
+        return captioner
 
     def read(self, seen: Seen, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Terms]:
         # The photo is the first input. The token that names the language is only added to it.
@@ -45,4 +58,10 @@ class ShowTell(RecurrentCaptioner):
 
     def photo(self, seen: Seen) -> Tensor:
         """(photos, 1, word width)."""
-        return self.project(dropout(F.layer_norm(seen.whole, seen.whole.shape[1:]), self.drop))[:, None]
+        x = dropout(_normalised(seen) - self.centre, self.drop)
+        # Adam moves each of thousands of weights as far as any other, which at full scale would saturate the gates.
+        return self.project(x * min(self.settings.word_width / x.shape[1], 1) ** 0.5)[:, None]
+
+
+def _normalised(seen: Seen) -> Tensor:
+    return F.layer_norm(seen.whole, seen.whole.shape[1:])

@@ -24,7 +24,7 @@ class Adversary(nn.Module, ABC):
         """Real photos with their own texts and with the batch's rolled, and drawn pictures with `drawn_texts`."""
 
     @abstractmethod
-    def painter_loss(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor) -> Tensor: ...
+    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor: ...
 
 
 def matching_aware(matching: Tensor, mismatching: Tensor, generated: Tensor) -> Terms:
@@ -54,17 +54,15 @@ class Discriminator(Adversary):
         initialise(self)
 
     def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
-        ours, theirs = self._maps(drawn, real)
+        ours, theirs = self._maps(drawn), self._maps(real)
         pairs = (theirs, texts), (theirs, texts.roll(1, 0)), (ours, drawn_texts)
         return matching_aware(*(self._logits(*pair) for pair in pairs))
 
-    def painter_loss(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor) -> Tensor:
-        return F.softplus(-self._logits(self._maps(drawn, real)[0], texts)).mean()
+    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
+        return F.softplus(-self._logits(self._maps(drawn), texts)).mean()
 
-    def _maps(self, drawn: list[Tensor], real: list[Tensor]) -> list[Tensor]:
-        """In one batch. Normalised apart, pictures that are too pale or too harsh would look just like photos."""
-        both = torch.cat([drawn[0], real[0]]).contiguous(memory_format=torch.channels_last)
-        return self.body(both).split([len(drawn[0]), len(real[0])])
+    def _maps(self, pictures: list[Tensor]) -> Tensor:
+        return self.body(pictures[0].contiguous(memory_format=torch.channels_last))
 
     def _logits(self, maps: Tensor, texts: Tensor) -> Tensor:
         return self.head(joined(maps, self.text(texts))).flatten().float()
@@ -82,5 +80,5 @@ class Projected(Adversary):
     def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
         return {"critic": self.critic.own_loss(drawn, real, texts, wrong=texts.roll(1, 0))}
 
-    def painter_loss(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor) -> Tensor:
+    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
         return self.critic.painter_loss(drawn, texts)

@@ -33,12 +33,8 @@ class Enlarge(nn.Conv2d):
         super().__init__(before, after, 3, bias=False)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.conv_transpose2d(x, _doubling(self.weight).flip(2, 3).transpose(0, 1), stride=2, padding=1)
-
-
-def _doubling(kernel: Tensor) -> Tensor:
-    """3x3 -> 4x4: the sum of its four shifts."""
-    return 4 * F.avg_pool2d(F.pad(kernel, (1, 1, 1, 1)), 2, 1)
+        kernel = 4 * F.avg_pool2d(F.pad(self.weight, (1, 1, 1, 1)), 2, 1)
+        return F.conv_transpose2d(x, kernel.flip(2, 3).transpose(0, 1), stride=2, padding=1)
 
 
 def deconvolution(before: int, after: int) -> nn.Module:
@@ -86,10 +82,8 @@ def joined(maps: Tensor, vectors: Tensor) -> Tensor:
 
 
 def initialise(network: nn.Module) -> None:
-    """DCGAN's starting weights. Deconvolutions start smooth, since a checkerboard takes long to unlearn."""
+    """DCGAN's starting weights."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
             nn.init.normal_(layer.weight, std=0.02)
-        if isinstance(layer, nn.ConvTranspose2d):
-            layer.weight.data = _doubling(layer.weight.data[..., :3, :3]) / 2
     channels_last(network)

@@ -144,7 +144,7 @@ class Duel(PaintingStage):
         sentences = texts[: len(real), 0]
         detached = [view[: len(real)].detach() for view in ours]
         yield self.adversary.own_terms(detached, theirs, sentences, self.texts_of_drawn(sentences))
-        yield {"generator": self.adversary.painter_loss(ours, theirs, texts[:, 0])} | terms
+        yield {"generator": self.adversary.painter_loss(ours, texts[:, 0])} | terms
 
     def settle(self) -> None:
         """Renews the batch statistics, which the averaged weights do not share with the live ones."""
