@@ -61,11 +61,13 @@ def main() -> None:
         if not data.exists():
             make_set(options.sets, data, count)
         train = ["train", data, "--backbone", backbone, "--split", "98/1/1", "--size", 64]
+        # One model for all sizes, since the length of its captions decides what they cost.
+        model = options.work / f"run-{options.photos[0]}" / "model"
         jobs = {
             "features": [*train, "-o", folder / "first", "--steps", 1, "--captioner", "none", "--painter", "none"],
             "training": [*train, "-o", folder / "model", "--steps", count // PHOTOS_A_STEP],
-            "caption": ["caption", folder / "model", data, "-o", folder / "captions.csv", "--beam", 2],
-            "search": ["search", folder / "model", "a dog in snow", "--in", data],
+            "caption": ["caption", model, data, "-o", folder / "captions.csv", "--beam", 2],
+            "search": ["search", model, "a dog in snow", "--in", data],
         }
         for job, arguments in jobs.items():
             done = run("-m", "tuli", *arguments, cache=folder / "cache")
