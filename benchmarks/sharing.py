@@ -9,7 +9,6 @@ import importlib.util
 import io
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -28,6 +27,9 @@ import tuli
 from tuli.api.export.graphs import GivenNoise
 from tuli.painters.base import as_image
 
+# The pictures and their scores, and not the marks that show while the page waits.
+RESULT = "at => [...document.querySelectorAll(`${at} img, ${at} figcaption`)].map(e => e.src ?? e.innerText).join()"
+
 
 def in_browser(address: str, photos: list[Path], prompt: str, scratch: Path) -> None:
     """From the key or the drop to the result on the page. No photo has been seen before."""
@@ -40,11 +42,9 @@ def in_browser(address: str, photos: list[Path], prompt: str, scratch: Path) -> 
             panel, seconds = page.get_by_role("tabpanel").filter(visible=True), []
             for number in range(5):
                 page.wait_for_timeout(500)
-                before, began = page.inner_html(shown), time.monotonic()
+                before, began = page.evaluate(RESULT, shown), time.monotonic()
                 act(panel, number)
-                page.wait_for_function(
-                    "([at, old]) => document.querySelector(at).innerHTML != old", arg=[shown, before]
-                )
+                page.wait_for_function(f"([at, old]) => ({RESULT})(at) != old", arg=[shown, before])
                 seconds.append(time.monotonic() - began)
             print(f"{tab}: {median(seconds):.2f} s, and {max(seconds):.2f} s at worst")
 
@@ -54,7 +54,7 @@ def in_browser(address: str, photos: list[Path], prompt: str, scratch: Path) -> 
 
         def typing(label: str):
             def act(panel, number: int) -> None:
-                panel.get_by_label(label).fill(f"{prompt} {'x' * number}")
+                panel.get_by_label(label).fill(" ".join([prompt, *["red"] * number]))
                 panel.get_by_label(label).press("Enter")
 
             return act
@@ -110,7 +110,7 @@ def main(folder: str, within: str, prompt: str) -> None:
                 in_browser(address, photos, prompt, Path(scratch))
                 under_load(address, model, photos, prompt)
             finally:
-                server.send_signal(signal.SIGINT)
+                server.terminate()
         as_onnx(model, photos, prompt, Path(scratch, "shared"))
 
 
