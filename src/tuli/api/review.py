@@ -29,6 +29,7 @@ class Review:
             raise TuliError(f"{file}: the name must end in .csv.")
         self.model, self.photos, self.file = model, photos, file
         self._rows = GrowingFile(file, REVIEW_FIELDS, "Keep it, and name a new file with --reviews.")
+        self._paths = {photo: Path(os.path.relpath(photo.name, file.parent)).as_posix() for photo in photos}
         self._lock, self._drafts = threading.RLock(), cache(self._caption_all)
         self._read()
 
@@ -78,8 +79,7 @@ class Review:
 
     def _key(self, photo: Photo, language: str) -> tuple[str, str]:
         """Its path from the file's folder, so that both can be moved together; and its language, if one of several."""
-        path = Path(os.path.relpath(photo.name, self.file.parent)).as_posix()
-        return path, language if len(self.model.languages) > 1 else ""
+        return self._paths[photo], language if len(self.model.languages) > 1 else ""
 
     def _read(self) -> None:
         self._decided = {

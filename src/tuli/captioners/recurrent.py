@@ -68,8 +68,7 @@ class RecurrentCaptioner(Captioner):
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
-        is_paper = chosen.get("preset") == PAPER
-        chosen = (cls.published if is_paper else {}) | chosen
+        is_paper, chosen = chosen.get("preset") == PAPER, cls._over_preset(chosen)
         captions = hide(material.train.captions, material.hidden_words)
         # The paper's threshold would leave a small set with hardly any words.
         learnt, vocabulary = learn_wording(captions, 1 if is_paper else 500, cls.Settings(**chosen).rare)
@@ -81,7 +80,11 @@ class RecurrentCaptioner(Captioner):
 
     @classmethod
     def sees_mirror_images(cls, chosen: dict[str, Any]) -> bool:
-        return ((cls.published if chosen.get("preset") == PAPER else {}) | chosen).get("flips", False)
+        return cls._over_preset(chosen).get("flips", False)
+
+    @classmethod
+    def _over_preset(cls, chosen: dict[str, Any]) -> dict[str, Any]:
+        return (cls.published if chosen.get("preset") == PAPER else {}) | chosen
 
     def stages(self, material: Material) -> list[Stage]:
         return [LearnCaptions(self, material)]

@@ -10,7 +10,6 @@ from tuli.captioners.recurrent import RecurrentCaptioner, RecurrentSettings, Sta
 from tuli.data.corpus import Text
 from tuli.layers.dropout import dropout
 from tuli.text.vocabulary import Vocabulary
-from tuli.text.words import words
 from tuli.training.stage import Terms
 from tuli.vision.features import Seen
 
@@ -71,7 +70,7 @@ class ShowAttendTell(RecurrentCaptioner):
     def attention(self, seen: Seen, caption: Text) -> list[tuple[str, Tensor]]:
         alphas = self._unroll(seen, torch.tensor([self.wording.encode(caption)[:-1]], device=self.device))[1][0]
         maps = alphas.unflatten(1, (round(alphas.shape[1] ** 0.5), -1))
-        return [(piece, each) for piece, each in zip(self.wording.pieces(caption), maps, strict=False) if words(piece)]
+        return self.wording.beside_words(caption, maps)
 
     def _unroll(self, seen: Seen, tokens: Tensor) -> tuple[Tensor, Tensor]:
         (places, state), embedded, steps = self.begin(seen), dropout(self.words(tokens), self.drop), []

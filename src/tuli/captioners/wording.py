@@ -50,6 +50,10 @@ class Wording:
     def decode(self, tokens: Sequence[int], language: str) -> str:
         return self.styles[language].write(self.vocabulary.decode(tokens))
 
+    def beside_words(self, caption: Text, values: torch.Tensor) -> list[tuple[str, torch.Tensor]]:
+        """Takes a value for each predicted token, and keeps those of the words."""
+        return [(piece, each) for piece, each in zip(self.pieces(caption), values, strict=False) if words(piece)]
+
     def search(
         self, advance: Advance, photos: int, language: str, beam: int, device: torch.device
     ) -> list[list[Sentence]]:

@@ -50,7 +50,7 @@ def set_drafts_aside(sources: Iterable[Source], site: Site) -> list[Problem]:
 class _Records:
     def __init__(self, site: Site) -> None:
         self.by_folder: dict[str, set[str]] = defaultdict(set)
-        for file in (file for tree in (site.tree, site.photos) for file in tree.files.values()):
+        for file in (file for tree in {site.tree, site.photos} for file in tree.files.values()):
             if file.basename == RECORD:
                 self.by_folder[_folder(file.name)] |= _marks(file.path)
         self.anywhere = set[str]().union(*self.by_folder.values())

@@ -17,14 +17,15 @@ from tuli.model import Caption
 class Sidecars:
     def __init__(self) -> None:
         self._listing = cache(_listing)
+        self._unpacked = (cache_folder() / "unpacked").absolute()
 
     def has(self, photo: Photo) -> bool:
-        path = _path(photo)
+        path = self._path(photo)
         captioned, _ = self._listing(path.parent)
         return bool({plain(path.name), plain(path.stem)} & captioned)
 
     def add(self, photo: Photo, caption: Caption) -> None:
-        path = _path(photo)
+        path = self._path(photo)
         _, stems = self._listing(path.parent)
         # a.txt would speak of both a.jpg and a.png.
         sidecar = path.with_name(f"{path.name if stems[plain(path.stem)] > 1 else path.stem}.txt")
@@ -33,12 +34,13 @@ class Sidecars:
         record_draft(sidecar, photo, caption.text, in_table=False)
         append(sidecar, f"{caption.text}\n")
 
-
-def _path(photo: Photo) -> Path:
-    assert isinstance(photo.source, Path)
-    if photo.source.is_relative_to((cache_folder() / "unpacked").absolute()):
-        raise TuliError(f"{photo.name} is inside another file, where nothing can be written beside it. Use -o FILE.")
-    return photo.source
+    def _path(self, photo: Photo) -> Path:
+        assert isinstance(photo.source, Path)
+        if photo.source.is_relative_to(self._unpacked):
+            raise TuliError(
+                f"{photo.name} is inside another file, where nothing can be written beside it. Use -o FILE."
+            )
+        return photo.source
 
 
 def _listing(folder: Path) -> tuple[set[str], Counter[str]]:

@@ -20,7 +20,6 @@ from tuli.errors import TuliError
 from tuli.layers.beam import Sentence
 from tuli.layers.losses import word_loss
 from tuli.text.vocabulary import Vocabulary
-from tuli.text.words import words
 from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly, weight_in_team
 from tuli.training.muon import muon_and_adam
 from tuli.training.part import LEARNT, Material
@@ -112,7 +111,7 @@ class TransformerCaptioner(Captioner):
         packed, grid = self.pack([[caption]]).take(np.arange(1), self.device), self.settings.grid
         _, weights = self.decoder(packed.tokens, packed.positions, self.decoder.read(seen))
         maps = F.normalize(weights[0, :, :, 2 : 2 + grid**2].mean(0), p=1, dim=1).view(-1, grid, grid)
-        return [(piece, each) for piece, each in zip(self.wording.pieces(caption), maps, strict=False) if words(piece)]
+        return self.wording.beside_words(caption, maps)
 
     def pack(self, captions: Sequence[Sequence[Text]]) -> PackedRows:
         return PackedRows([[self.wording.encode(caption) for caption in own] for own in captions])
