@@ -4,6 +4,7 @@ python benchmarks/compare.py SETS WORK [JOB ...] [--times 0.5 1 2]
 
 SETS holds the unpacked public sets, and WORK keeps the models and `figures.jsonl`. A baseline runs once for each
 WORK. tuli then gets that wall time, W, multiplied by each of --times. Use one WORK for one machine.
+flowers-256 always gets 30 minutes, and few-flowers, which trains all three parts on 300 photos, gets 3.
 """
 
 import argparse
@@ -16,7 +17,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from PIL import Image
+
 from tuli import clock
+from tuli.data import read_corpus
+from tuli.data.corpus import Example
+from tuli.files import csv_row
+from tuli.text.words import words
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TRAINING_SHARE = 0.88  # of a captioning job's time; the rest is for captioning the test photos
@@ -26,7 +33,8 @@ CAPTION_JOBS = {  # the set that is scored, the data, and the flags
     "all-parts": ("flickr4k-bn", ["{sets}/flickr4k-bn"], []),
     "two-languages": ("flickr4k-bn", ["bn={sets}/flickr4k-bn", "en={sets}/flickr8k"], ["--painter", "none"]),
 }
-JOBS = [*CAPTION_JOBS, "flowers"]
+JOBS = [*CAPTION_JOBS, "flowers", "flowers-256", "few-flowers"]
+FEW = 300
 
 
 @dataclass
@@ -73,13 +81,20 @@ class Comparison:
             if (figures["job"], figures["by"]) == (data, "baseline"):
                 return figures
         output = self.work / f"baseline-{data}"
+        if data == "flowers-256":
+            self.baseline("flowers")
+            output.mkdir(exist_ok=True)
+            for path in (self.work / "baseline-flowers").glob("*.png"):
+                Image.open(path).resize((256, 256), Image.Resampling.BICUBIC).save(output / path.name)
+            return self.record(job=data, by="baseline", **self.referee("score_pictures.py", "flowers", output))
         if data == "flowers":
             painted = run(SHARED / "baselines" / "painter.py", self.sets / data, self.prompts(), output)
-            seconds = float(re.search(r"trained: (\d+) s", painted.output)[1])
+            times = {"seconds": float(re.search(r"trained: (\d+) s", painted.output)[1])}
         else:
-            seconds = run(SHARED / "baselines" / "captioner.py", self.sets / data, output).seconds
+            done = run(SHARED / "baselines" / "captioner.py", self.sets / data, output)
+            times = {"seconds": done.seconds, "feature_seconds": int(re.search(r"features: (\d+) s", done.output)[1])}
         scores = self.referee("score_pictures.py" if data == "flowers" else "score_captions.py", data, output)
-        return self.record(job=data, by="baseline", seconds=seconds, **scores)
+        return self.record(job=data, by="baseline", **times, **scores)
 
     def captions(self, job: str, times: float) -> None:
         scored, data, flags = CAPTION_JOBS[job]
@@ -96,7 +111,7 @@ class Comparison:
         scores = self.referee("score_captions.py", scored, folder / "captions.csv")
         if job == "flickr8k":
             scores |= self.search(folder, photos)
-        self.record(job=job, by="tuli", times=times, **cost(runs), **scores)
+        self.record(job=job, by="tuli", times=times, **cost(runs), captioning_seconds=runs[1].seconds, **scores)
 
     def search(self, folder: Path, photos: list[Path]) -> dict:
         """Each test caption over the test photos."""
@@ -116,17 +131,54 @@ class Comparison:
 
     def pictures(self, times: float) -> None:
         minutes, folder = times * self.baseline("flowers")["seconds"] / 60, self.empty_folder("flowers", times)
+        figures = self.paint(folder, self.sets / "flowers", "--captioner", "none", "--size", 64, "--minutes", minutes)
+        self.record(job="flowers", by="tuli", times=times, **figures)
+
+    def large_pictures(self) -> None:
+        self.baseline("flowers-256")
+        flags = ["--captioner", "none", "--size", 256, "--minutes", 30]
+        figures = self.paint(self.empty_folder("flowers-256", 1), self.sets / "flowers", *flags)
+        self.record(job="flowers-256", by="tuli", **figures)
+
+    def few_flowers(self) -> None:
+        """A caption has the right colours when it names some, and the photo's own captions name them all."""
+        corpus, folder = read_corpus(self.sets / "flowers"), self.empty_folder("few-flowers", 1)
+        test = corpus.split("test")[::4]
+        write_few(corpus.split("train"), FEW, folder / "photos")
+        figures = self.paint(folder, folder / "photos", "--minutes", 3)
+        printed = run("-m", "tuli", "caption", folder / "model", *(each.photo.name for each in test)).output
+        said = [colour_words(line.partition("\t")[2]) for line in printed.splitlines()]
+        true = [colour_words(" ".join(caption.text for caption in each.captions)) for each in test]
+        for name, shift in (("right_colours", 0), ("by_chance", len(test) // 2)):
+            pairs = zip(said, true[shift:] + true[:shift], strict=True)
+            figures[name] = 100 * sum(bool(ours) and ours <= theirs for ours, theirs in pairs) / len(test)
+        self.record(job="few-flowers", by="tuli", **figures)
+
+    def paint(self, folder: Path, data: Path, *flags: object) -> dict:
         model, cache = folder / "model", folder / "cache"
-        flags = ["--captioner", "none", "--size", 64, "--minutes", minutes]
-        trained = run("-m", "tuli", "train", self.sets / "flowers", "-o", model, *flags, cache=cache)
+        trained = run("-m", "tuli", "train", data, "-o", model, *flags, cache=cache)
         run("-m", "tuli", "draw", model, "--prompts", self.prompts(), "-o", folder / "drawn", "--seed", 0, cache=cache)
-        scores = self.referee("score_pictures.py", "flowers", folder / "drawn")
-        self.record(job="flowers", by="tuli", times=times, **cost([trained]), **scores)
+        return cost([trained]) | self.referee("score_pictures.py", "flowers", folder / "drawn")
 
     def empty_folder(self, job: str, times: float) -> Path:
         folder = self.work / f"{job}-{times:g}"
         shutil.rmtree(folder, ignore_errors=True)
         return folder
+
+
+def write_few(examples: list[Example], count: int, folder: Path) -> list[Example]:
+    """A user's folder: that many of the photos, and a table of their captions."""
+    folder.mkdir(parents=True)
+    few, rows = [examples[n * len(examples) // count] for n in range(count)], [["image", "caption"]]
+    for example in few:
+        name = Path(shutil.copy(example.photo.name, folder)).name
+        rows += [[name, caption.text] for caption in example.captions]
+    (folder / "captions.csv").write_text("".join(map(csv_row, rows)))
+    return few
+
+
+def colour_words(text: str) -> set[str]:
+    return set(words(text)) & {"red", "orange", "yellow", "green", "blue", "purple", "pink", "white"}
 
 
 def cost(runs: list[Run]) -> dict:
@@ -144,6 +196,9 @@ def main() -> None:
         parser.error(f"no job {min(unknown)}")
     comparison = Comparison(options.sets.resolve(), options.work.resolve())
     for job in options.jobs or JOBS:
+        if job in (fixed := {"flowers-256": comparison.large_pictures, "few-flowers": comparison.few_flowers}):
+            fixed[job]()
+            continue
         comparison.baseline(job if job == "flowers" else CAPTION_JOBS[job][0])
         for times in options.times:
             if job == "flowers":

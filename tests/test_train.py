@@ -162,7 +162,7 @@ def test_a_users_own_class_needs_no_row_in_the_table(garden, tmp_path):
         tuli.load(tmp_path)
 
 
-@pytest.mark.parametrize(("minutes", "expected"), [(30, (DEFAULT, 224)), (12, (DEFAULT, 168)), (1.5, (CHEAPEST, 128))])
+@pytest.mark.parametrize(("minutes", "expected"), [(30, (DEFAULT, 224)), (12, (DEFAULT, 160)), (1.5, (CHEAPEST, 128))])
 def test_the_budget_picks_the_backbone(minutes, expected, slow_machine):
     backbone = ladder.choose_backbone(None, slow_machine, Budget(minutes), 0.5, torch.device("cpu"))
     assert (backbone.name, backbone.resolution) == expected

@@ -19,7 +19,7 @@ CAPTIONERS = {
     "none": {},
 }
 PAINTERS = {
-    "default": {"size": 64, "width": 2, "flow_width": 8, "flow_layers": 1, "batch": 2}
+    "default": {"size": 256, "width": 2, "flow_width": 8, "flow_layers": 1, "batch": 2}
     | dict.fromkeys(("content_code", "colour_code", "layout_code"), 2),
     "canvasgan": GAN | {"state_width": 8},
     "gan-int-cls": GAN,
@@ -33,7 +33,11 @@ KINDS = dict(zip(PAINTERS, [*CAPTIONERS, "none"], strict=True))
 def options(painter, networks, **more):
     """The arguments of `tuli.train` for the kind with that painter. `networks` is a folder from `make_networks`."""
     own = PAINTERS[painter] | ({"bert": str(networks / "bert")} if painter == "stackgan-bert" else {})
-    parts = {"embedding": {"width": 8, "hidden": 4}, "captioner": CAPTIONERS[KINDS[painter]], "painter": own}
+    parts = {
+        "embedding": {"width": 8, "components": 8, "hidden": 4},
+        "captioner": CAPTIONERS[KINDS[painter]],
+        "painter": own,
+    }
     settings = {f"{role}.{key}": value for role, chosen in parts.items() for key, value in chosen.items()}
     named = {"captioner": KINDS[painter], "painter": painter, "backbone": str(networks / "backbone"), "device": "cpu"}
     return named | more | {"settings": settings | more.get("settings", {})}

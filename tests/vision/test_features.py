@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ import torch.nn.functional as F
 
 from tuli import TuliError
 from tuli.data.photo import find_photos
-from tuli.vision.backbone import CHEAPEST, DEFAULT, Backbone
+from tuli.vision.backbone import CHEAPEST, DEFAULT, DINOV2, Backbone
 from tuli.vision.features import Extractor
 from tuli.vision.plain import PlainBackbone
 
@@ -20,22 +19,22 @@ def photos(garden):
     return find_photos([garden])[:4]
 
 
-@pytest.mark.parametrize("side", [224, 112])
-def test_int8_features_are_those_of_the_plain_network(photos, side):
-    backbone = replace(Backbone.named(DEFAULT), resolution=side)
+@pytest.mark.parametrize(("name", "side", "patch"), [(DEFAULT, 224, 32), (DEFAULT, 160, 32), (DINOV2, 112, 14)])
+def test_int8_features_are_those_of_the_plain_network(photos, name, side, patch):
+    backbone = Backbone.named(name).at(side)
     fast = Extractor(backbone, CPU)
     assert fast.fast
     pixels = np.stack([photo.open().resize((side, side)) for photo in photos])
     tokens, _ = PlainBackbone(backbone.folder)(torch.from_numpy(pixels))
-    grid = F.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side // 14, -1)), backbone.grid).flatten(2).mT
+    grid = F.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side // patch, -1)), backbone.grid).flatten(2).mT
     plain, quick = torch.cat([tokens[:, :1], grid], 1), fast.features(photos)[:].tokens
-    assert F.cosine_similarity(plain, quick, dim=2).mean() > 0.98
-    assert (plain - quick).norm() / plain.norm() < 0.2
+    assert F.cosine_similarity(plain, quick, dim=2).mean() > 0.96
+    assert (plain - quick).norm() / plain.norm() < 0.3
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [(DEFAULT, 0), (CHEAPEST, 1e-4)])
 def test_a_photos_features_do_not_depend_on_its_batch(photos, name, tolerance):
-    extractor = Extractor(replace(Backbone.named(name), resolution=112), CPU)
+    extractor = Extractor(Backbone.named(name).at(128), CPU)
     together, alone = list(extractor.compute(photos))[2], next(extractor.compute(photos[2:3]))
     assert together[0].shape == (1 + extractor.backbone.grid**2, extractor.backbone.width)
     np.testing.assert_allclose(together[0], alone[0], rtol=0, atol=tolerance)

@@ -80,7 +80,9 @@ def hide(captions: Sequence[Text], hidden_words: Sequence[str]) -> Sequence[Text
     return [Text(hidden.sub(HIDDEN, caption.text), caption.language) for caption in captions]
 
 
-def learn_wording(captions: Sequence[Text], ample: int = 2000, rare: int = 4) -> tuple[dict[str, Any], Vocabulary]:
+def learn_wording(
+    captions: Sequence[Text], ample: int = 2000, rare: int = 4, most: int = 8000
+) -> tuple[dict[str, Any], Vocabulary]:
     """The values of `WordingSettings`, and a vocabulary, from the training captions."""
     split = [pieces(caption.text) for caption in captions]
     inner = Counter(piece for parts in split for piece in parts[1:])
@@ -95,7 +97,7 @@ def learn_wording(captions: Sequence[Text], ample: int = 2000, rare: int = 4) ->
     }
     reserved = [END, *(f"<{language}:>" for language in languages)]
     vocabulary = Vocabulary.learn(
-        counts, ample=ample * len(languages), most=8000 * len(languages), rare=rare, reserved=reserved
+        counts, ample=ample * len(languages), most=most * len(languages), rare=rare, reserved=reserved
     )
     # As strict as these captions allow: text that is spelt out in characters repeats longer runs than words do.
     repeats = np.quantile([_longest_repeat(parts) for parts in split[:: 1 + len(split) // 2000]], 0.99, method="higher")

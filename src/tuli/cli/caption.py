@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tuli.cli.data_options import CaptionColumn, Exclude, ImageColumn, Images
+from tuli.cli.imports import import_quickly
 from tuli.cli.options import Device, ModelFolder
 from tuli.cli.output import print_row
 
@@ -36,6 +37,7 @@ def caption(
     """Caption photos. Prints each path, a tab and the caption."""
     if not paths and not missing_from:
         raise typer.BadParameter("give photos or folders, or --missing-from DATA")
+    import_quickly("tuli.api.caption")
     from tuli.api.caption import caption_each
 
     for path, result in caption_each(

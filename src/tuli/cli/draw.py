@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tuli.cli.imports import import_quickly
 from tuli.cli.options import Device, ModelFolder
 from tuli.cli.output import print_row
 
@@ -28,6 +29,7 @@ def draw(
     from tuli.cli.texts import texts
 
     wanted = texts(text, prompts, "TEXT or --prompts FILE")
+    import_quickly("tuli.api.draw")
     from tuli.api.draw import draw
     from tuli.model import load
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from tuli.cli.imports import import_quickly
 from tuli.cli.options import Device, ModelFolder
 from tuli.cli.output import print_row
 
@@ -24,6 +25,7 @@ def search(
     from tuli.cli.texts import texts
 
     wanted = texts(query, queries, "QUERY or --queries FILE")
+    import_quickly("tuli.model")
     from tuli.model import load
 
     loaded = load(model, device=device)

@@ -1,29 +1,32 @@
 """Text and photo encoders, trained so that a caption lies nearest to its own photo."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.optim import AdamW
 
-from tuli import team
+from tuli.embedding.borrowed import borrow
+from tuli.embedding.learn import LearnEmbedding
+from tuli.embedding.photos import PhotoEncoder, Summary
 from tuli.embedding.terms import Bags, TextEncoder, learn_terms
-from tuli.layers.dropout import dropout
-from tuli.layers.losses import contrastive_loss
 from tuli.text.vocabulary import Vocabulary
-from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly
+from tuli.training.batches import evenly
 from tuli.training.part import LEARNT, Material, Part
-from tuli.training.stage import Stage, Terms, Turns
+from tuli.training.stage import Stage
 from tuli.vision.features import Seen
+from tuli.vision.plain import is_clip
+
+CAPTIONS_A_THEME, MOST_THEMES = 16, 512
+THEME_SHARPNESS = 20
 
 
 @dataclass
 class EmbeddingSettings:
     width: int = 256
+    components: int = 512  # of a photo's features, at most
     hidden: int = 512
     epochs: float = 12.0  # at most
     batch: int = 512  # photos
@@ -33,98 +36,93 @@ class EmbeddingSettings:
     sharpness: float = 16.0  # the inverse of the softmax's temperature
     dropout: float = 0.15
     term_dropout: float = 0.15
-    inputs: int = field(default=0, metadata=LEARNT)  # the width of a photo's summary
-
-
-def summary(seen: Seen) -> Tensor:
-    """One vector a photo: its whole, the mean of its parts, the mean of its middle, and its colours."""
-    grid = round((seen.tokens.shape[1] - 1) ** 0.5)
-    parts, middle = seen.tokens[:, 1:].unflatten(1, (grid, grid)), slice(grid // 4, grid - grid // 4)
-    views = seen.whole, parts.mean((1, 2)), parts[:, middle, middle].mean((1, 2))
-    return torch.cat([*(F.layer_norm(view, view.shape[-1:]) for view in views), seen.colours / 2], 1)
-
-
-class PhotoEncoder(nn.Module):
-    def __init__(self, inputs: int, hidden: int, width: int) -> None:
-        super().__init__()
-        self.centre = nn.Buffer(torch.zeros(inputs))
-        self.up, self.down = nn.Linear(inputs, hidden), nn.Linear(hidden, width)
-        self.skip = nn.Linear(inputs, width, bias=False)
-
-    def forward(self, summaries: Tensor, drop: float = 0) -> Tensor:
-        x = dropout(summaries - self.centre, drop)
-        return F.normalize(self.skip(x) + self.down(dropout(F.gelu(self.up(x)), 2 * drop / (1 + drop))))
+    borrow: bool = True  # from CLIP's text network
+    whole_width: int = field(default=0, metadata=LEARNT)
+    part_width: int = field(default=0, metadata=LEARNT)  # 0 where the class token says it all
+    borrowed_width: int = field(default=0, metadata=LEARNT)
+    themes: int = field(default=0, metadata=LEARNT)
 
 
 class Embedding(Part):
+    """A vector has what was learnt, then what was borrowed, then one number that marks down hubs.
+
+    A hub is a photo that lies near to many captions, and so would be found for all of them.
+    """
+
     Settings = EmbeddingSettings
 
     def __init__(self, settings: EmbeddingSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
+        self.summary = Summary(settings.whole_width, settings.part_width, settings.components)
         self.text = TextEncoder(len(vocabulary), settings.width)
-        self.photo = PhotoEncoder(settings.inputs, settings.hidden, settings.width)
+        self.photo = PhotoEncoder(self.summary.width, settings.hidden, settings.width)
+        self.texts = [self.text]
+        if settings.borrowed_width:
+            self.borrowed_text = TextEncoder(len(vocabulary), settings.borrowed_width).requires_grad_(False)
+            self.borrowed_text.vectors.data.zero_()
+            self.borrowed_photo = nn.Buffer(torch.zeros(settings.whole_width, settings.borrowed_width))
+            self.borrowed_centre = nn.Buffer(torch.zeros(settings.whole_width))
+            self.texts.append(self.borrowed_text)
+        self.width = settings.width + settings.borrowed_width + 1
+        self.trust = nn.Buffer(torch.zeros(1))  # the weight of what is borrowed, against 1 for what is learnt
+        self.themes = nn.Buffer(torch.zeros(settings.themes, self.width - 1))  # means of groups of captions
+        self.usual_crowding = nn.Buffer(torch.zeros(1))
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
-        vocabulary = learn_terms(caption.text for caption in material.train.captions)
-        return cls(EmbeddingSettings(inputs=summary(material.train.features[:1]).shape[1], **chosen), vocabulary)
+        vocabulary, settings = cls._fitted(material, chosen)
+        borrowed = borrow(material, vocabulary, settings.width) if settings.borrow else None
+        settings.borrowed_width = borrowed.terms.shape[1] if borrowed else 0
+        embedding, some = cls(settings, vocabulary), material.train.features[evenly(len(material.train), 2048)]
+        embedding.summary.fit(Seen(*(each.cpu() for each in some)))
+        if borrowed:
+            embedding.borrowed_text.vectors.data.copy_(borrowed.terms)
+            embedding.borrowed_photo.copy_(borrowed.projection)
+            embedding.borrowed_centre.copy_(some.whole.mean(0))
+        return embedding
+
+    @classmethod
+    def create_like(cls, old: Part, material: Material, **chosen: Any) -> Self:
+        vocabulary, settings = cls._fitted(material, chosen)
+        settings.borrowed_width = old.settings.borrowed_width
+        return cls(settings, vocabulary)
+
+    @staticmethod
+    def _fitted(material: Material, chosen: dict[str, Any]) -> tuple[Vocabulary, EmbeddingSettings]:
+        backbone, captions = material.backbone, material.train.captions
+        return learn_terms(caption.text for caption in captions), EmbeddingSettings(
+            whole_width=backbone.whole_width,
+            part_width=0 if is_clip(backbone.config) else backbone.width,
+            themes=min(max(len(captions) // CAPTIONS_A_THEME, 1), MOST_THEMES),
+            **chosen,
+        )
 
     def stages(self, material: Material) -> list[Stage]:
         return [LearnEmbedding(self, material)]
 
     def of_texts(self, texts: Sequence[str]) -> Tensor:
-        """(texts, width), each of length 1, or 0 for a text with no known term."""
-        return self.text(Bags(texts, self.vocabulary))
+        """(texts, width). Its product with a photo's vector is a cosine, less that photo's mark as a hub."""
+        bags = Bags(texts, self.vocabulary)
+        return self.text_from([encoder(bags) for encoder in self.texts])
 
     def of_photos(self, seen: Seen) -> Tensor:
-        """(photos, width), each of length 1."""
-        return self.photo(summary(seen))
+        """(photos, width)."""
+        vectors = self.joined(self.photo_halves(seen))
+        return torch.cat([vectors, self.usual_crowding - self.crowding(vectors)], 1)
 
+    def text_from(self, halves: Sequence[Tensor]) -> Tensor:
+        return F.pad(self.joined(halves), (0, 1), value=1)
 
-class LearnEmbedding(Stage):
-    title = "Learning to search"
-    share = 0.15
-    CAPTIONS_A_PHOTO = 3  # in one step
+    def photo_halves(self, seen: Seen) -> list[Tensor]:
+        learnt = self.photo(self.summary(seen))
+        if not self.settings.borrowed_width:
+            return [learnt]
+        return [learnt, F.normalize((seen.whole - self.borrowed_centre) @ self.borrowed_photo)]
 
-    def __init__(self, embedding: Embedding, material: Material) -> None:
-        self.network = self.embedding = embedding
-        self.material, self.settings = material, embedding.settings
+    def joined(self, halves: Sequence[Tensor]) -> Tensor:
+        learnt, *borrowed = halves
+        return torch.cat([learnt, *(self.trust.sqrt() * each for each in borrowed)], 1) / (1 + self.trust).sqrt()
 
-    def prepare(self) -> Turns:
-        train, validation, vocabulary = self.material.train, self.material.validation, self.embedding.vocabulary
-        self.summaries = torch.cat([summary(seen).half() for seen in train.features.batches()])
-        if not self.embedding.photo.centre.any():  # one that is trained further keeps its own
-            self.embedding.photo.centre.copy_(self.summaries[evenly(len(train), 10_000)].float().mean(0))
-        self.bags = Bags([caption.text for caption in train.captions], vocabulary)
-        self.batches = Batches(np.ones(len(train)), self.settings.batch, self.material.seed)
-        self.enough = max(self.settings.epochs * self.batches.per_epoch, 100)
-
-        self.held_out = evenly(len(validation))
-        pairs = [(n, caption.text) for n, i in enumerate(self.held_out) for caption in validation.examples[i].captions]
-        self.held_out_owners = torch.tensor([owner for owner, _ in pairs], device=self.material.device)
-        self.held_out_bags = Bags([text for _, text in pairs], vocabulary)
-        groups = [
-            {"params": self.embedding.photo.parameters(), "lr": self.settings.rate},
-            {"params": self.embedding.text.parameters(), "lr": self.settings.text_rate},
-        ]
-        return [[AdamW(groups, weight_decay=self.settings.weight_decay, fused=True)]]
-
-    def losses(self, step: int) -> Iterator[Terms]:
-        batch = self.batches[step * team.size + team.rank]  # a whole one each: its other photos are the rivals
-        owners = np.arange(len(batch)).repeat(self.CAPTIONS_A_PHOTO)
-        texts = self.embedding.text(
-            self.bags, self.material.train.pick_captions(batch[owners]), self.settings.term_dropout
-        )
-        photos = self.embedding.photo(self.summaries[batch].float(), self.settings.dropout)
-        logits = (self.settings.sharpness * texts @ photos.T).float()
-        yield {"loss": contrastive_loss(logits, torch.from_numpy(owners).to(logits.device))}
-
-    def validate(self) -> dict[str, float]:
-        if len(self.held_out) < 2:
-            return {}
-        photos = self.embedding.of_photos(self.material.validation.features[self.held_out])
-        fit = self.embedding.text(self.held_out_bags) @ photos.T
-        ranks = (fit >= fit.gather(1, self.held_out_owners[:, None])).sum(1)
-        name = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "reciprocal_rank"
-        found = {name: (1 / ranks).mean().item(), "recall_at_1": (ranks == 1).float().mean().item()}
-        return found | {"photos": len(photos)}
+    def crowding(self, photos: Tensor) -> Tensor:
+        """(photos, 1): a soft maximum of each photo's nearness to the themes."""
+        return (THEME_SHARPNESS * photos @ self.themes.T).logsumexp(1, keepdim=True) / THEME_SHARPNESS

@@ -24,7 +24,7 @@ def choose_captions(captioner: Captioner, embedding: Embedding, seen: Seen, lang
     for drafts, photo in zip(captioner.caption(seen, language, beam), embedding.of_photos(seen), strict=True):
         least = max(draft.merit for draft in drafts) - FARTHEST_BEHIND
         drafts = [draft for draft in drafts if draft.merit >= least]
-        fits = (embedding.of_texts([draft.text for draft in drafts]) @ photo).tolist()
+        fits = (embedding.of_texts([draft.text for draft in drafts])[:, :-1] @ photo[:-1]).tolist()  # plain cosines
         draft, fit = max(zip(drafts, fits, strict=True), key=lambda pair: pair[0].merit + NATS_FOR_FIT * pair[1])
         texts.append(draft.text)
         signals.append((draft.log_probability, fit, math.log1p(len(words(draft.text)))))

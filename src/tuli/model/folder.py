@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from tuli.errors import TuliError
-from tuli.files import PathLike, copy_file, read_json, write_bytes, write_json
+from tuli.files import PathLike, read_json, write_bytes, write_json
 from tuli.layers.devices import pick_device
 from tuli.model.confidence import Confidence
 from tuli.model.hub import find_model
@@ -35,8 +35,8 @@ def write(model: Model, folder: Path) -> None:
         write_json(folder / role / SETTINGS, {"backbone": model.backbone.as_dict(), "settings": asdict(part.settings)})
         write_bytes(folder / role / WEIGHTS, as_file(part.state_dict()))
         part.vocabulary.save(folder / role / TOKENIZER)
-    for name in hub.FILES if model.backbone.copy else ():
-        copy_file(model.backbone.folder / name, folder / BACKBONE / name)
+    if model.backbone.copy:
+        hub.copy_network(model.backbone.folder, folder / BACKBONE)
     config = {
         "format_version": FORMAT_VERSION,
         "tuli_version": version("tuli"),

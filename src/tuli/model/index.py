@@ -35,9 +35,10 @@ class Index:
     def __init__(self, embedding: Embedding, extractor: Extractor, photos: Sequence[Photo]) -> None:
         self._embedding, self._extractor = embedding, extractor
         key = hashlib.sha1(extractor.key.encode())
-        for weight in embedding.photo.state_dict().values():
-            key.update(weight.cpu().numpy().tobytes())
-        store = Store(f"index-{key.hexdigest()}", (np.float32, (embedding.settings.width,)))
+        for name, weight in embedding.state_dict().items():
+            if "text" not in name:
+                key.update(weight.cpu().numpy().tobytes())
+        store = Store(f"index-{key.hexdigest()}", (np.float32, (embedding.width,)))
         absent = store.lacking(photos)
         features = extractor.features(absent, skip_unreadable=True)
         unreadable = set(absent) - set(features.photos)
@@ -55,7 +56,9 @@ class Index:
         """The `k` best photos for a text or a photo, best first."""
         if isinstance(query, str) and not _names_a_photo(query):
             return self.search_text(query, k)
-        return self._best(self._embedding.of_photos(self._extractor.features([as_photo(query)])[:])[0], k)
+        vector = self._embedding.of_photos(self._extractor.features([as_photo(query)])[:])[0]
+        vector[-1] = 0  # hubs are marked down for texts only
+        return self._best(vector, k)
 
     @torch.no_grad()
     def search_text(self, text: str, k: int = 10) -> list[Match]:

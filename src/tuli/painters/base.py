@@ -11,8 +11,7 @@ from torch import Tensor
 from tuli.training.batches import evenly
 from tuli.training.part import Material, Part
 
-# Kernels round differently at different batch sizes, so pictures are always painted this many at a time.
-CHUNK = 8
+PREVIEWS = 8
 
 
 class Working(NamedTuple):
@@ -72,16 +71,18 @@ class Painter(Part):
         start, end = self.read(first), self.read(last)
         return self._draw([start.lerp(end, n / (count - 1)) for n in range(count)], [seed] * count, guidance)
 
-    def preview(self, material: Material, count: int = CHUNK) -> list[tuple[str, Image.Image]]:
+    def preview(self, material: Material, count: int = PREVIEWS) -> list[tuple[str, Image.Image]]:
         """The same few prompts and seeds each time, to watch the painter learn."""
-        sample = material.validation if len(material.validation) >= CHUNK else material.train
+        sample = material.validation if len(material.validation) >= PREVIEWS else material.train
         prompts = [sample.examples[index].captions[0].text for index in evenly(len(sample), count)]
         return list(zip(prompts, self.draw(prompts, range(len(prompts))), strict=True))
 
     def _draw(self, texts: list[Tensor], seeds: Sequence[int], guidance: float | None) -> list[Image.Image]:
         pictures: list[Image.Image] = []
-        for start in range(0, len(texts), CHUNK):
-            chunk = [min(number, len(texts) - 1) for number in range(start, start + CHUNK)]
+        # Kernels round differently at different batch sizes, so a painter always paints as many at a time.
+        at_once = 8 if self.settings.size <= 64 else 1
+        for start in range(0, len(texts), at_once):
+            chunk = [min(number, len(texts) - 1) for number in range(start, start + at_once)]
             noise = Noise([seeds[number] for number in chunk], self.device)
             pictures += map(as_image, self.paint(torch.stack([texts[number] for number in chunk]), noise, guidance))
         return pictures[: len(texts)]

@@ -61,6 +61,16 @@ class Material:
     hidden_words: tuple[str, ...] = ()  # words and phrases that are never to appear in a caption
     word_vectors: PathLike | None = None
     effort: float = USUAL_EFFORT  # the GFLOP that the budget leaves for training, by which networks are sized
+    steps: int | None = None  # of each stage, where the budget is given so
+
+    @property
+    def doublings(self) -> int:
+        """Of a painter's widths and batch. Each costs eight times as much a step."""
+        return sum(self.effort > times * USUAL_EFFORT for times in (10, 100))
+
+    def effort_at(self, gflop_a_step: float) -> float:
+        """For choices that a few steps would not repay."""
+        return self.steps * gflop_a_step if self.steps else self.effort
 
     @property
     def backbone(self) -> Backbone:

@@ -1,7 +1,7 @@
 """A frozen pretrained network, with all that decides the features that it gives."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,11 +9,13 @@ from typing import Any, Self
 from tuli.errors import TuliError
 from tuli.files import read_json
 from tuli.vision.hub import fetch, revision_of
-from tuli.vision.plain import VGG_MAP_WIDTH, is_vgg
+from tuli.vision.plain import VGG_MAP_WIDTH, is_clip, is_vgg
 
-DEFAULT = "facebook/dinov2-small"
+DEFAULT = "timm/vit_base_patch32_clip_224.openai"
+DINOV2 = "facebook/dinov2-small"
 CHEAPEST = "timm/resnet18.a1_in1k"
 VGG = "timm/vgg16.tv_in1k"
+STRIDE = 32  # of the default backbone and of the cheapest
 LARGEST_RESOLUTION, LARGEST_GRID = 2048, 64
 
 
@@ -36,11 +38,17 @@ class Backbone:
         """A timm or DINOv2 model on Hugging Face or in a folder, at the resolution that it usually runs at."""
         config = read_json(fetch(name) / "config.json")
         if "pretrained_cfg" not in config and config.get("model_type") != "dinov2":
-            raise TuliError(f"{name} cannot be a backbone. Choose a DINOv2 such as {DEFAULT}, or a timm model.")
+            raise TuliError(f"{name} cannot be a backbone. Choose a DINOv2 such as {DINOV2}, or a timm model.")
         is_dinov2 = "dinov2" in config.get("architecture", "dinov2")
         resolution = 224 if is_dinov2 else config["pretrained_cfg"]["input_size"][-1]
         copy = Path(name).resolve() if Path(name).is_dir() else None
-        return cls(copy.name if copy else name, revision_of(name), resolution, 7 if is_vgg(config) else 6, copy)
+        grid = 7 if is_vgg(config) or is_clip(config) else 6
+        return cls(copy.name if copy else name, revision_of(name), resolution, grid, copy)
+
+    def at(self, resolution: int) -> Self:
+        """With no more cells than the network has patches at that resolution."""
+        grid = min(self.grid, resolution // STRIDE) if self.name in (DEFAULT, CHEAPEST) else self.grid
+        return replace(self, resolution=resolution, grid=grid)
 
     def as_dict(self) -> dict[str, Any]:
         return {"name": self.name, "revision": self.revision, "resolution": self.resolution, "grid": self.grid}

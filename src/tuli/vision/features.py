@@ -14,9 +14,10 @@ from torch import Tensor
 from tuli import clock
 from tuli.data.photo import Photo, PhotoError
 from tuli.files import cores
-from tuli.vision import dinov2
+from tuli.vision import vit
 from tuli.vision.backbone import Backbone
 from tuli.vision.colours import COLOURS, colours
+from tuli.vision.int8 import Int8Vit
 from tuli.vision.parallel import each_photo, in_batches
 from tuli.vision.plain import PlainBackbone
 from tuli.vision.store import Rows, Store
@@ -64,7 +65,7 @@ class Extractor:
 
     def __init__(self, backbone: Backbone, device: torch.device) -> None:
         self.backbone, self.device = backbone, device
-        self.fast = device.type == "cpu" and dinov2.supports(backbone.config)
+        self.fast = device.type == "cpu" and vit.supports(backbone.config)
         precision = "int8" if self.fast else "float32"
         self.key = f"{backbone.identity}-{backbone.resolution}px-{precision}-grid{backbone.grid}"
         shapes = (1 + backbone.grid**2, backbone.width), (COLOURS,), (backbone.dense_width,)
@@ -104,7 +105,7 @@ class Extractor:
 
     @cached_property
     def _network(self) -> Callable[[Any], Any]:
-        return _load(self.backbone.folder, self.fast, self.device)
+        return _load(self.backbone.folder, self.backbone.identity, self.fast, self.device)
 
     def _look_at_batch(self, opened: list[tuple[np.ndarray, np.ndarray]]) -> list[Record]:
         pixels, histograms = zip(*opened, strict=True)
@@ -118,16 +119,18 @@ class Extractor:
         return np.asarray(image), colours(image)
 
     def _pool(self, tokens: np.ndarray) -> np.ndarray:
-        # einsum stays on this thread, where a matrix product would start a second pool of them.
+        if len(tokens) == 1 + self.backbone.grid**2:
+            return tokens
         along = _averages(round((len(tokens) - 1) ** 0.5), self.backbone.grid)
         patches = tokens[1:].reshape(along.shape[1], along.shape[1], -1)
+        # einsum stays on this thread, where a matrix product would start a second pool of them.
         pooled = np.einsum("bx,axd->abd", along, np.einsum("ay,yxd->axd", along, patches))
         return np.concatenate([tokens[:1], pooled.reshape(-1, tokens.shape[1])])
 
 
 @lru_cache(maxsize=2)
-def _load(folder: Path, fast: bool, device: torch.device) -> Callable[[Any], Any]:
-    return dinov2.Int8Dinov2(folder) if fast else PlainBackbone(folder).to(device)
+def _load(folder: Path, identity: str, fast: bool, device: torch.device) -> Callable[[Any], Any]:
+    return Int8Vit(folder, identity) if fast else PlainBackbone(folder).to(device)
 
 
 @cache

@@ -4,16 +4,24 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+from safetensors.numpy import load_file, save
+
 from tuli import clock
 from tuli.errors import TuliError
+from tuli.files import copy_file, write_bytes
 from tuli.progress import say
 
 FILES = ("config.json", "model.safetensors")
+# CLIP is published under another name, in one file with its text network, which a trained model does not need.
+BOTH_TOWERS, IMAGE_TOWER, TOKENIZER = "open_clip_model.safetensors", "visual.", "tokenizer.json"
 
 
 @cache
-def fetch(name: str, revision: str | None = None, files: tuple[str, ...] = FILES) -> Path:
+def fetch(name: str, revision: str | None = None, files: tuple[str, ...] = ()) -> Path:
     """The folder that holds a Hugging Face model, or `name` itself if that is such a folder."""
+    has_both = (Path(name) / BOTH_TOWERS).exists() if Path(name).is_dir() else name.endswith(".openai")
+    files = files or ((FILES[0], BOTH_TOWERS, TOKENIZER) if has_both else FILES)
     if Path(name).is_dir():
         if absent := [file for file in files if not (Path(name) / file).is_file()]:
             raise TuliError(f"{name} is not a pretrained network: it has no {absent[0]}.")
@@ -38,10 +46,25 @@ def fetch(name: str, revision: str | None = None, files: tuple[str, ...] = FILES
     return Path(str(found[-1])).parent
 
 
+def weights_in(folder: Path) -> Path:
+    return folder / (FILES[1] if (folder / FILES[1]).exists() else BOTH_TOWERS)
+
+
+def copy_network(folder: Path, to: Path) -> None:
+    copy_file(folder / FILES[0], to / FILES[0])
+    if weights_in(folder).name == FILES[1]:
+        copy_file(folder / FILES[1], to / FILES[1])
+        return
+    tower = {name: value for name, value in load_file(weights_in(folder)).items() if name.startswith(IMAGE_TOWER)}
+    # Most were trained in 16 bits, and lose nothing in them.
+    halved = {name: half for name, value in tower.items() if np.array_equal(half := value.astype(np.float16), value)}
+    write_bytes(to / FILES[1], save(tower | halved))
+
+
 def revision_of(name: str) -> str:
     """The commit of a downloaded model, or a hash of the files in a folder."""
     folder = fetch(name)
     if folder != Path(name):
         return folder.name
-    with (folder / FILES[1]).open("rb") as weights:
+    with weights_in(folder).open("rb") as weights:
         return hashlib.file_digest(weights, lambda: hashlib.sha1((folder / FILES[0]).read_bytes())).hexdigest()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from tuli.errors import TuliError
 from tuli.files import read_json
+from tuli.vision.hub import weights_in
 
 IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 VGG_MAP_WIDTH = 512
@@ -17,6 +18,10 @@ VGG_MAP_WIDTH = 512
 
 def is_vgg(config: dict[str, Any]) -> bool:
     return config.get("architecture", "").startswith("vgg")
+
+
+def is_clip(config: dict[str, Any]) -> bool:
+    return config.get("architecture", "").startswith("vit_") and config["pretrained_cfg"].get("tag") == "openai"
 
 
 def numbers_in(config: dict[str, Any]) -> dict[str, Any]:
@@ -34,7 +39,7 @@ def timm_network(folder: Path, **options: Any) -> Any:
     network = timm.create_model(
         config["architecture"],
         pretrained=True,
-        pretrained_cfg_overlay={**config["pretrained_cfg"], "state_dict": load_file(folder / "model.safetensors")},
+        pretrained_cfg_overlay={**config["pretrained_cfg"], "state_dict": load_file(weights_in(folder))},
         **options,
     )
     return network.eval().requires_grad_(False)
@@ -44,10 +49,11 @@ class PlainBackbone(nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         config = read_json(folder / "config.json")
-        self.from_timm, self.is_vgg = "pretrained_cfg" in config, is_vgg(config)
+        self.from_timm, self.is_vgg, self.is_clip = "pretrained_cfg" in config, is_vgg(config), is_clip(config)
         if self.from_timm:
-            flexible = config["architecture"].startswith(("vit_", "deit"))
-            self.network = timm_network(folder, **({"dynamic_img_size": True} if flexible else {}))
+            options: dict[str, Any] = {"act_layer": "quick_gelu"} if self.is_clip else {}
+            options |= {"dynamic_img_size": True} if config["architecture"].startswith(("vit_", "deit")) else {}
+            self.network = timm_network(folder, **options)
             if self.is_vgg:
                 self.network.features.to(memory_format=torch.channels_last)
         else:
@@ -63,6 +69,9 @@ class PlainBackbone(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """uint8 (photos, side, side, 3) -> tokens (photos, 1 + patches, width), a summary first; the dense features."""
         x = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        if self.is_clip:  # as in the int8 graph
+            last, (before,) = self.network.forward_intermediates(x, [-2], output_fmt="NLC")
+            return torch.cat([last[:, :1], self.network.blocks[-1].norm1(before)], 1), x.new_empty(len(x), 0)
         if self.is_vgg:
             out, dense = self._vgg(x)
         else:

@@ -8,9 +8,10 @@ from tuli.model import Model
 from tuli.model.folder import RUN
 from tuli.report.findings import Findings
 from tuli.report.pages import render
-from tuli.vision.backbone import CHEAPEST, DEFAULT, VGG
+from tuli.vision.backbone import CHEAPEST, DEFAULT, DINOV2, VGG
 
-LICENCES = {DEFAULT: "Apache-2.0", CHEAPEST: "Apache-2.0", VGG: "BSD-3-Clause"}  # as their own cards give them
+# As their own cards give them.
+LICENCES = dict.fromkeys((DEFAULT, DINOV2, CHEAPEST), "Apache-2.0") | {VGG: "BSD-3-Clause"}
 
 
 def card(model: Model, name: str, has_onnx: bool) -> str:

@@ -22,9 +22,10 @@ from tuli.painters.base import Noise
 from tuli.painters.flow import FlowPainter
 from tuli.progress import track
 from tuli.text import style, words
-from tuli.vision import dinov2
+from tuli.vision import vit
 from tuli.vision.colours import COLOURS
 from tuli.vision.features import Seen
+from tuli.vision.graph import from_pixels
 from tuli.vision.plain import PlainBackbone
 
 ANY = torch.export.Dim.DYNAMIC
@@ -82,11 +83,11 @@ def write_graphs(model: Model, folder: Path) -> None:
     seen = dict(zip(Seen._fields, map(torch.ones, shapes), strict=True))
     graphs = {
         "search_photo": Graph(embedding, lambda *photo: embedding.of_photos(Seen(*photo))[0], seen),
-        "search_text": _text(embedding.text),
+        "search_text": _text(embedding, embedding.texts, embedding.text_from),
     }
     facts = {**backbone.as_dict(), "words": words.WORDS.pattern, "stem": STEM, "search": embedding.vocabulary.ids}
-    if dinov2.supports(backbone.config):
-        write_bytes(folder / "backbone.onnx", dinov2.from_pixels(backbone.folder, backbone.resolution))
+    if vit.supports(backbone.config):
+        write_bytes(folder / "backbone.onnx", from_pixels(vit.Vit(backbone.folder), backbone.resolution))
     else:
         plain, side = PlainBackbone(backbone.folder), backbone.resolution
         graphs["backbone"] = Graph(plain, plain, {"pixels": torch.zeros(1, side, side, 3, dtype=torch.uint8)})
@@ -96,7 +97,10 @@ def write_graphs(model: Model, folder: Path) -> None:
         painter.paint(
             torch.ones(1, painter.flow.text.vectors.shape[1]), noise := GivenNoise(torch.ones(LONGEST_NOISE)), 1
         )
-        graphs |= {"painter_text": _text(painter.flow.text), "painter": _painter(painter, noise.used)}
+        graphs |= {
+            "painter_text": _text(painter.flow, [painter.flow.text], torch.cat),
+            "painter": _painter(painter, noise.used),
+        }
         facts["painter"] = {"terms": painter.vocabulary.ids, "noise": noise.used}
     for name, graph in track(graphs.items(), "Writing ONNX", len(graphs)):
         graph.write(folder / f"{name}.onnx")
@@ -104,11 +108,11 @@ def write_graphs(model: Model, folder: Path) -> None:
     copy_file(Path(__file__).with_name("example.py"), folder / "example.py")
 
 
-def _text(encoder: TextEncoder) -> Graph:
+def _text(network: nn.Module, encoders: list[TextEncoder], join: Callable[[list[Tensor]], Tensor]) -> Graph:
     def vector(terms: Tensor) -> Tensor:
-        return F.normalize(F.embedding(terms, encoder.vectors).sum(0), dim=0)
+        return join([F.normalize(F.embedding(terms, each.vectors).sum(0, keepdim=True)) for each in encoders])[0]
 
-    return Graph(encoder, vector, {"terms": torch.zeros(5, dtype=torch.long)}, terms=[0])
+    return Graph(network, vector, {"terms": torch.zeros(5, dtype=torch.long)}, terms=[0])
 
 
 def _captioner(captioner: TransformerCaptioner, seen: dict[str, Tensor]) -> Graph:

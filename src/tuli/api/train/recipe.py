@@ -16,6 +16,7 @@ from tuli.text.words import finder
 from tuli.training.part import PAPER, Material, Part
 from tuli.vision.backbone import Backbone
 
+SHARES = {"captioner": 1 / 3, "painter": 2 / 3}  # of the training time, as their stages take it
 FULL_GRID = 14  # VGG's last map, which a paper's preset does not average down
 
 
@@ -63,7 +64,7 @@ class Recipe:
     def feature_share(self) -> float:
         """The most of the budget that the backbone may take. Captions gain much from it, and pictures little."""
         if "painter" not in self.classes:
-            return 0.5
+            return 0.7
         return 0.3 if "captioner" in self.classes else 0.1
 
     @property
@@ -72,7 +73,9 @@ class Recipe:
 
     def parts(self, material: Material) -> dict[str, Part]:
         parts = {}
+        whole, shares = material.effort, SHARES if SHARES.keys() <= self.classes.keys() else {}
         for role, cls in self.classes.items():
+            material = replace(material, effort=whole * shares.get(role, 1))
             if (old := getattr(self.start, role, None)) is None or type(old) is not cls:
                 parts[role] = cls.create(material, **self.settings[role])
             else:

@@ -94,7 +94,14 @@ class Run:
         effort = 0.75 * speed(self.device) * budget.left if math.isfinite(budget.left) else USUAL_EFFORT
         hidden = tuple(self.plan.hidden_words)
         return Material(
-            train, validation, extractor, wishes.seed or 0, hidden, wishes.word_vectors, team.agreed(effort)
+            train,
+            validation,
+            extractor,
+            wishes.seed or 0,
+            hidden,
+            wishes.word_vectors,
+            team.agreed(effort),
+            budget.steps,
         )
 
     def _begin(self, recipe: Recipe, material: Material, course: Course) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from tuli.errors import TuliError
 from tuli.layers.beam import Sentence
 from tuli.layers.losses import word_loss
 from tuli.text.vocabulary import Vocabulary
+from tuli.text.words import pieces
 from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly, weight_in_team
 from tuli.training.muon import muon_and_adam
 from tuli.training.part import LEARNT, Material
@@ -29,10 +30,29 @@ from tuli.vision.features import Features, Seen
 NATS_FOR_A_TOKEN = 0.7
 
 
+class Size(NamedTuple):
+    least: float  # GFLOP for each token of the training captions
+    fewest: int  # such tokens
+    width: int
+    layers: int
+    batch_tokens: int
+    words: int
+
+
+# A small network that has read every caption twice does better than a large one that has read them once.
+SIZES = (
+    Size(0.5, 2_000_000, 384, 3, 8000, 8000),
+    Size(0.09, 0, 256, 2, 2000, 8000),
+    Size(0.035, 0, 192, 2, 1400, 2000),
+    Size(0, 0, 128, 2, 1000, 1200),
+)
+
+
 @dataclass
 class TransformerSettings(WordingSettings):
     width: int = 256
     layers: int = 2
+    words: int = 8000  # in each language, at most
     epochs: float = 10.0  # at most
     batch_tokens: int = 2000
     rate: float = 1e-2
@@ -61,7 +81,12 @@ class TransformerCaptioner(Captioner):
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
-        learnt, vocabulary = learn_wording(hide(material.train.captions, material.hidden_words))
+        captions = hide(material.train.captions, material.hidden_words)
+        some = [len(pieces(captions[number].text)) + 1 for number in evenly(len(captions))]
+        tokens = np.mean(some) * len(captions)
+        size = next(each for each in SIZES if each.least <= material.effort / tokens and each.fewest <= tokens)
+        chosen = {name: getattr(size, name) for name in ("width", "layers", "batch_tokens", "words")} | chosen
+        learnt, vocabulary = learn_wording(captions, most=chosen["words"])
         learnt |= {"feature_width": material.backbone.width, "grid": material.backbone.grid}
         return cls(TransformerSettings(**learnt, **chosen), vocabulary)
 

@@ -17,7 +17,7 @@ from tuli.painters.gan.text import LearnText, RecurrentText, encode, learn_words
 from tuli.painters.stage import PaintingStage
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import evenly
-from tuli.training.part import PAPER, USUAL_EFFORT, Material, one_of
+from tuli.training.part import PAPER, Material, one_of
 from tuli.training.stage import Stage, Terms, Turns
 
 PROJECTED = "projected"
@@ -75,8 +75,7 @@ class GanPainter(Painter):
     @classmethod
     def fitted(cls, material: Material, chosen: dict[str, Any]) -> dict[str, Any]:
         """The user's settings, over those of the preset."""
-        # Four times the width costs sixteen times as much, and needs more steps too.
-        doublings = sum(material.effort > times * USUAL_EFFORT for times in (10, 100))
+        doublings = material.doublings
         usual = {"width": cls.Settings.width * 2**doublings, "critic_width": min(32 * 2**doublings, 64)}
         preset = PUBLISHED if chosen.get("preset") == PAPER else usual | {"batch": 16 * 2**doublings}
         return preset | ({"rate": 2e-3, "critic_rate": 2e-3} if chosen.get("critic") == PROJECTED else {}) | chosen
@@ -147,14 +146,7 @@ class Duel(PaintingStage):
         yield {"generator": self.adversary.painter_loss(ours, texts[:, 0])} | terms
 
     def settle(self) -> None:
-        """Renews the batch statistics, which the averaged weights do not share with the live ones."""
-        norms = [layer for layer in self.network.modules() if isinstance(layer, nn.BatchNorm2d)]
-        for count in range(1, 5):
-            for norm in norms:
-                norm.momentum = 1 / count
-            self.generate(self.pick(2 * self.batch)[1])
-        for norm in norms:
-            norm.momentum = 0.1
+        self.renew_statistics(lambda: self.generate(self.pick(2 * self.batch)[1]))
 
     @torch.no_grad()
     def pick(self, count: int) -> tuple[np.ndarray, Tensor]:
