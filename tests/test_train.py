@@ -13,7 +13,7 @@ from tuli.api.train import ladder
 from tuli.captioners.base import Captioner, Draft
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.budget import Budget
-from tuli.vision.backbone import CHEAPEST, DEFAULT
+from tuli.vision.backbone import CHEAPEST, DEFAULT, DINOV2
 
 QUICK = {"steps": 1, "captioner": "none", "painter": "none", "device": "cpu"}
 SCRIPTS = {
@@ -166,6 +166,20 @@ def test_a_users_own_class_needs_no_row_in_the_table(garden, tmp_path):
 def test_the_budget_picks_the_backbone(minutes, expected, slow_machine):
     backbone = ladder.choose_backbone(None, slow_machine, Budget(minutes), 0.5, torch.device("cpu"))
     assert (backbone.name, backbone.resolution) == expected
+
+
+def test_dinov2_stands_in_where_clip_cannot_be_had(monkeypatch, capsys):
+    def fetch(name):
+        if name in absent:
+            raise TuliError(f"no {name}")
+
+    monkeypatch.setattr(ladder, "fetch", fetch)
+    absent = [DEFAULT]
+    assert ladder.choose_backbone(None, [], Budget(), 0.5, torch.device("cpu")).name == DINOV2
+    assert "weaker captions" in capsys.readouterr().err
+    absent = [DEFAULT, DINOV2]
+    with pytest.raises(TuliError, match=f"no {DEFAULT}"):
+        ladder.choose_backbone(None, [], Budget(), 0.5, torch.device("cpu"))
 
 
 def test_too_small_a_budget_is_refused_with_one_that_would_do(slow_machine):

@@ -5,10 +5,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+import tuli
 from tuli import TuliError
 from tuli.data.photo import find_photos
 from tuli.vision.backbone import CHEAPEST, DEFAULT, DINOV2, Backbone
 from tuli.vision.features import Extractor
+from tuli.vision.int8 import Int8Vit
 from tuli.vision.plain import PlainBackbone
 
 CPU = torch.device("cpu")
@@ -47,6 +49,25 @@ def test_the_cache_follows_content_and_not_names(photos, tmp_path):
     assert extractor.store.lacking(find_photos([tmp_path])) == []
     photos[0].open().rotate(90).save(tmp_path / "renamed.jpg")
     assert len(extractor.store.lacking(find_photos([tmp_path]))) == 1
+
+
+def test_held_features_are_those_in_the_cache(photos):
+    extractor = Extractor(Backbone.named(CHEAPEST).at(64), CPU)
+    read, held = extractor.features(photos), extractor.features(photos)
+    held.hold(2**30)
+    held._rows = None
+    for index in (slice(1, 3), np.array([3, 0, 0]), [2]):
+        assert all(map(torch.equal, read[index], held[index]))
+
+
+def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("TULI_CACHE", str(tmp_path))
+    folder, pixels = Backbone.named(DINOV2).folder, np.zeros((28, 28, 3), np.uint8)
+    expected = Int8Vit(folder, folder.name)(pixels)
+    (graph,) = tmp_path.glob("graphs/*")
+    graph.write_bytes(graph.read_bytes()[:-1000])
+    np.testing.assert_array_equal(Int8Vit(folder, folder.name)(pixels), expected)
+    assert tuli.cache(clear=True).sizes["backbones in int8"] > 10**7
 
 
 def test_a_backbone_can_be_a_folder(photos, tmp_path):

@@ -10,7 +10,7 @@ from tuli.files import cache_folder
 # Nothing else is ever removed: TULI_CACHE may name a folder that holds other things.
 _KEPT = {
     "features and indexes": ("features/*.records",),
-    "backbones in int8": ("graphs/*-????????.onnx",),
+    "backbones in int8": (f"graphs/{'[0-9a-f]' * 40}-{'[0-9a-f]' * 8}.onnx",),
     "unpacked archives": (f"unpacked/{'[0-9a-f]' * 32}", "unpacked/.unpacking-*"),
     "facts about photos": ("photos.sqlite", "photos.sqlite-journal"),
 }

@@ -22,9 +22,12 @@ def train(
         typer.Option(metavar="NAME", help="default, canvasgan, stackgan-bert, stackgan, gan-int-cls or none."),
     ] = None,
     size: Annotated[
-        int | None, typer.Option(metavar="PIXELS", help="The side of drawn pictures: 64, 128 or 256.")
+        int | None,
+        typer.Option(metavar="PIXELS", help="The side of drawn pictures: 64, 128 or 256. By default, by the budget."),
     ] = None,
-    backbone: Annotated[str | None, typer.Option(metavar="NAME", help="A DINOv2 or timm model, or its folder.")] = None,
+    backbone: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A timm or DINOv2 model, or its folder. By default, CLIP.")
+    ] = None,
     word_vectors: Annotated[
         Path | None, typer.Option(metavar="FILE", help="GloVe, fastText or word2vec text, for the papers' models.")
     ] = None,

@@ -15,10 +15,12 @@ from torch import Tensor
 
 from tuli.embedding.clip_text import GFLOP_A_TOKEN, ClipText
 from tuli.embedding.terms import Bags
+from tuli.progress import say
 from tuli.text.vocabulary import Vocabulary
 from tuli.text.words import words
 from tuli.training.part import Material
 from tuli.vision.hub import BOTH_TOWERS
+from tuli.vision.plain import is_clip
 
 SHARE = 0.1  # of the effort, at most
 MOST_CAPTIONS = 15_000
@@ -32,9 +34,15 @@ class Borrowed(NamedTuple):
     projection: Tensor  # from a photo's class token to that width
 
 
-def borrow(material: Material, vocabulary: Vocabulary, width: int) -> Borrowed | None:
-    """Nothing, unless the backbone is CLIP and the captions are in a language that it reads."""
+def borrow(material: Material, vocabulary: Vocabulary, width: int, earlier: Tensor | None = None) -> Borrowed | None:
+    """Nothing, unless the backbone is CLIP and the captions are in a language that it reads.
+
+    With an `earlier` projection, the terms lie in its space.
+    """
+    if not is_clip(material.backbone.config):
+        return None
     if not (material.backbone.folder / BOTH_TOWERS).exists():
+        say("This copy of CLIP has no text network, so search learns its new words from your photos alone.")
         return None
     clip = ClipText(material.backbone.folder, material.device)
     texts = list(dict.fromkeys(caption.text for caption in material.train.captions))
@@ -59,9 +67,12 @@ def borrow(material: Material, vocabulary: Vocabulary, width: int) -> Borrowed |
     terms[vocabulary.encode(word for word, _ in heard)] = weights[:, None] * of_words
     if len(of_captions) >= 20:
         terms = _fitted(terms, Bags(captions[: len(of_captions)], vocabulary), of_captions)
-    spread = torch.cat([of_words * weights[:, None], of_captions])
-    axes = torch.linalg.eigh(spread.T @ spread).eigenvectors[:, -width:]
-    return Borrowed(terms @ axes, clip.photo_projection.cpu() @ axes)
+    spread, projection = torch.cat([of_words * weights[:, None], of_captions]), clip.photo_projection.cpu()
+    if earlier is None:
+        axes = torch.linalg.eigh(spread.T @ spread).eigenvectors[:, -width:]
+    else:
+        axes = torch.linalg.lstsq(projection.double(), earlier.cpu().double()).solution.float()
+    return Borrowed(terms @ axes, projection @ axes)
 
 
 def _fitted(start: Tensor, bags: Bags, wanted: Tensor) -> Tensor:

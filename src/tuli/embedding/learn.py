@@ -62,8 +62,7 @@ class LearnEmbedding(Stage):
     def settle(self) -> None:
         """Weighs what is borrowed by how well it finds the validation photos, and then marks the hubs."""
         embedding, train = self.embedding, self.material.train
-        if self.settings.borrowed_width:
-            embedding.trust.fill_(self._best_trust())
+        embedding.trust.fill_(self._best_trust() if self.settings.borrow and self.settings.borrowed_width else 0)
         some = evenly(len(train.captions), 8 * self.settings.themes)
         texts = embedding.joined([encoder(self.bags, some) for encoder in embedding.texts])
         embedding.themes.copy_(_group_means(texts, self.settings.themes))

@@ -22,7 +22,10 @@ class Summary(nn.Module):
         self.centre = nn.Buffer(torch.zeros(self.width))
 
     def fit(self, some: Seen) -> None:
-        self.whole.fit(_normalised(some.whole))
+        rows, count = _normalised(some.whole), self.whole.axes.shape[1]
+        if len(rows) < 2 * count:  # noise keeps the directions that they lack open for later training
+            rows = torch.cat([rows, rows.mean(0) + torch.randn(count, rows.shape[1]) * rows.std(0, correction=0) / 3])
+        self.whole.fit(rows)
         self.centre.add_(self(some).mean(0))
 
     def forward(self, seen: Seen) -> Tensor:

@@ -85,7 +85,12 @@ class Embedding(Part):
     def create_like(cls, old: Part, material: Material, **chosen: Any) -> Self:
         vocabulary, settings = cls._fitted(material, chosen)
         settings.borrowed_width = old.settings.borrowed_width
-        return cls(settings, vocabulary)
+        embedding = cls(settings, vocabulary)
+        if settings.borrow and settings.borrowed_width:
+            earlier = old.get_buffer("borrowed_photo")
+            if borrowed := borrow(material, vocabulary, settings.width, earlier):
+                embedding.borrowed_text.vectors.data.copy_(borrowed.terms)
+        return embedding
 
     @staticmethod
     def _fitted(material: Material, chosen: dict[str, Any]) -> tuple[Vocabulary, EmbeddingSettings]:
@@ -111,7 +116,9 @@ class Embedding(Part):
         return torch.cat([vectors, self.usual_crowding - self.crowding(vectors)], 1)
 
     def text_from(self, halves: Sequence[Tensor]) -> Tensor:
-        return F.pad(self.joined(halves), (0, 1), value=1)
+        vectors = self.joined(halves)
+        # A text with nothing borrowed is lengthened, so that its scores are cosines too.
+        return F.pad(vectors / vectors.square().sum(1, keepdim=True).clamp(min=1e-6), (0, 1), value=1)
 
     def photo_halves(self, seen: Seen) -> list[Tensor]:
         learnt = self.photo(self.summary(seen))

@@ -60,7 +60,7 @@ class Backbone:
     @cached_property
     def identity(self) -> str:
         """Files in a folder are known by their content, whichever revision they claim to be."""
-        return self.revision if self.folder.name == self.revision and not self.copy else revision_of(str(self.folder))
+        return revision_of(str(self.folder)) if self.copy or Path(self.name).is_dir() else self.revision
 
     @cached_property
     def config(self) -> dict[str, Any]:

@@ -48,16 +48,26 @@ class Features:
 
     def __init__(self, rows: Rows, device: torch.device) -> None:
         self.photos, self._rows, self._device = rows.photos, rows, device
+        self._held: list[Tensor] = []
 
     def __len__(self) -> int:
         return len(self.photos)
 
     def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> Seen:
-        values = self._rows[index]
-        return Seen(*(torch.from_numpy(values[field]).to(self._device).float() for field in Seen._fields))
+        return Seen(*(each.float() for each in ([each[index] for each in self._held] or self._read(index))))
+
+    def hold(self, most_bytes: int) -> None:
+        """Keeps them all on the device if they fit, since a GPU would otherwise wait for the disk."""
+        if 0 < len(self) * self._rows[:1].nbytes <= most_bytes:
+            batches = (self._read(slice(start, start + 1024)) for start in range(0, len(self), 1024))
+            self._held = list(map(torch.cat, zip(*batches, strict=True)))
 
     def batches(self, size: int = 256) -> Iterator[Seen]:
         return (self[start : start + size] for start in range(0, len(self), size))
+
+    def _read(self, index: slice | Sequence[int] | np.ndarray) -> list[Tensor]:
+        values = self._rows[index]
+        return [torch.from_numpy(values[field]).to(self._device) for field in Seen._fields]
 
 
 class Extractor:
@@ -65,7 +75,7 @@ class Extractor:
 
     def __init__(self, backbone: Backbone, device: torch.device) -> None:
         self.backbone, self.device = backbone, device
-        self.fast = device.type == "cpu" and vit.supports(backbone.config)
+        self.fast = device.type == "cpu" and vit.supports(backbone.folder)
         precision = "int8" if self.fast else "float32"
         self.key = f"{backbone.identity}-{backbone.resolution}px-{precision}-grid{backbone.grid}"
         shapes = (1 + backbone.grid**2, backbone.width), (COLOURS,), (backbone.dense_width,)

@@ -1,6 +1,8 @@
 """Finding pretrained weights, which are downloaded once."""
 
 import hashlib
+import io
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +11,7 @@ from safetensors.numpy import load_file, save
 
 from tuli import clock
 from tuli.errors import TuliError
-from tuli.files import copy_file, write_bytes
+from tuli.files import copy_file, replacing
 from tuli.progress import say
 
 FILES = ("config.json", "model.safetensors")
@@ -52,13 +54,8 @@ def weights_in(folder: Path) -> Path:
 
 def copy_network(folder: Path, to: Path) -> None:
     copy_file(folder / FILES[0], to / FILES[0])
-    if weights_in(folder).name == FILES[1]:
-        copy_file(folder / FILES[1], to / FILES[1])
-        return
-    tower = {name: value for name, value in load_file(weights_in(folder)).items() if name.startswith(IMAGE_TOWER)}
-    # Most were trained in 16 bits, and lose nothing in them.
-    halved = {name: half for name, value in tower.items() if np.array_equal(half := value.astype(np.float16), value)}
-    write_bytes(to / FILES[1], save(tower | halved))
+    with _open_weights(folder) as weights, replacing(to / FILES[1]) as copy:
+        shutil.copyfileobj(weights, copy)
 
 
 def revision_of(name: str) -> str:
@@ -66,5 +63,15 @@ def revision_of(name: str) -> str:
     folder = fetch(name)
     if folder != Path(name):
         return folder.name
-    with weights_in(folder).open("rb") as weights:
+    with _open_weights(folder) as weights:
         return hashlib.file_digest(weights, lambda: hashlib.sha1((folder / FILES[0]).read_bytes())).hexdigest()
+
+
+def _open_weights(folder: Path) -> io.BufferedIOBase:
+    """Those that a model needs."""
+    if (path := weights_in(folder)).name == FILES[1]:
+        return path.open("rb")
+    tower = {name: value for name, value in load_file(path).items() if name.startswith(IMAGE_TOWER)}
+    # Most were trained in 16 bits, and lose nothing in them.
+    halved = {name: half for name, value in tower.items() if np.array_equal(half := value.astype(np.float16), value)}
+    return io.BytesIO(save(tower | halved))

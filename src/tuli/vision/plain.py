@@ -69,9 +69,8 @@ class PlainBackbone(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """uint8 (photos, side, side, 3) -> tokens (photos, 1 + patches, width), a summary first; the dense features."""
         x = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        if self.is_clip:  # as in the int8 graph
-            last, (before,) = self.network.forward_intermediates(x, [-2], output_fmt="NLC")
-            return torch.cat([last[:, :1], self.network.blocks[-1].norm1(before)], 1), x.new_empty(len(x), 0)
+        if self.is_clip:
+            return self._clip(x), x.new_empty(len(x), 0)
         if self.is_vgg:
             out, dense = self._vgg(x)
         else:
@@ -83,6 +82,16 @@ class PlainBackbone(nn.Module):
             patches = out[:, getattr(self.network, "num_prefix_tokens", 1) :]
         has_class_token = out.ndim == 3 and patches.shape != out.shape
         return torch.cat([out[:, :1] if has_class_token else patches.mean(1, keepdim=True), patches], 1), dense
+
+    def _clip(self, x: Tensor) -> Tensor:
+        """As in the int8 graph, whose positions are scaled without timm's antialiasing."""
+        from timm.layers import resample_abs_pos_embed
+
+        network, patches = self.network, self.network.patch_embed(x)
+        positions = resample_abs_pos_embed(network.pos_embed, list(patches.shape[1:3]), antialias=False)
+        tokens = torch.cat([network.cls_token.expand(len(x), -1, -1), patches.flatten(1, 2)], 1) + positions
+        before, last = network.blocks[:-1](network.norm_pre(tokens)), network.blocks[-1]
+        return torch.cat([network.norm(last(before)[:, :1]), last.norm1(before[:, 1:])], 1)
 
     def _vgg(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The last convolutional map, and fc7."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,8 +25,11 @@ class Layer(NamedTuple):
     down: Pair
 
 
-def supports(config: dict[str, Any]) -> bool:
-    return is_clip(config) or (config.get("model_type") == "dinov2" and not config.get("use_swiglu_ffn"))
+def supports(folder: Path) -> bool:
+    if is_clip(config := read_json(folder / "config.json")):
+        names = safe_open(weights_in(folder), "np").keys()
+        return f"{IMAGE_TOWER}class_embedding" in names  # timm saves its own copies under other names
+    return config.get("model_type") == "dinov2" and not config.get("use_swiglu_ffn")
 
 
 class Vit:

@@ -86,7 +86,7 @@ def write_graphs(model: Model, folder: Path) -> None:
         "search_text": _text(embedding, embedding.texts, embedding.text_from),
     }
     facts = {**backbone.as_dict(), "words": words.WORDS.pattern, "stem": STEM, "search": embedding.vocabulary.ids}
-    if vit.supports(backbone.config):
+    if vit.supports(backbone.folder):
         write_bytes(folder / "backbone.onnx", from_pixels(vit.Vit(backbone.folder), backbone.resolution))
     else:
         plain, side = PlainBackbone(backbone.folder), backbone.resolution

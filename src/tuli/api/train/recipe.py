@@ -16,7 +16,6 @@ from tuli.text.words import finder
 from tuli.training.part import PAPER, Material, Part
 from tuli.vision.backbone import Backbone
 
-SHARES = {"captioner": 1 / 3, "painter": 2 / 3}  # of the training time, as their stages take it
 FULL_GRID = 14  # VGG's last map, which a paper's preset does not average down
 
 
@@ -73,7 +72,7 @@ class Recipe:
 
     def parts(self, material: Material) -> dict[str, Part]:
         parts = {}
-        whole, shares = material.effort, SHARES if SHARES.keys() <= self.classes.keys() else {}
+        whole, shares = material.effort, self._shares()
         for role, cls in self.classes.items():
             material = replace(material, effort=whole * shares.get(role, 1))
             if (old := getattr(self.start, role, None)) is None or type(old) is not cls:
@@ -86,6 +85,14 @@ class Recipe:
             if known := [word for word in self.start.captioner.vocabulary.tokens if hidden.fullmatch(word)]:
                 raise TuliError(f'{self.start.folder} has learnt to write "{known[0]}". To hide it, leave out --from.')
         return parts
+
+    def _shares(self) -> dict[str, float]:
+        """Of the effort, by role. A captioner has soon had enough, but a painter misses all time that others take."""
+        if "painter" not in self.classes:
+            return {}
+        if "captioner" not in self.classes:
+            return {"embedding": 0.2}
+        return {"embedding": 0.5, "captioner": 1 / 3, "painter": 2 / 3}
 
     def _backbone(self, given: str | None, earlier: Model | None) -> Backbone | str | None:
         if self.start:

@@ -91,7 +91,9 @@ class Run:
         if is_limited:
             budget.set(budget.spent, 60 * DEFAULT_MINUTES)
         train, validation = (Sample(each, extractor.features([one.photo for one in each])) for each in splits)
-        effort = 0.75 * speed(self.device) * budget.left if math.isfinite(budget.left) else USUAL_EFFORT
+        if self.device.type == "cuda":
+            train.features.hold(torch.cuda.mem_get_info(self.device)[0] // 4)
+        effort = 0.75 * speed(self.device) * max(budget.left, 0) if math.isfinite(budget.left) else USUAL_EFFORT
         hidden = tuple(self.plan.hidden_words)
         return Material(
             train,

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from tuli import team
 from tuli.captioners.base import Captioner, Draft
 from tuli.captioners.consensus import emphasis
 from tuli.captioners.transformer.network import HEAD_WIDTH, Decoder
@@ -28,6 +29,7 @@ from tuli.training.stage import Stage, Terms, Turns
 from tuli.vision.features import Features, Seen
 
 NATS_FOR_A_TOKEN = 0.7
+GFLOP_A_STEP = 30
 
 
 class Size(NamedTuple):
@@ -84,7 +86,8 @@ class TransformerCaptioner(Captioner):
         captions = hide(material.train.captions, material.hidden_words)
         some = [len(pieces(captions[number].text)) + 1 for number in evenly(len(captions))]
         tokens = np.mean(some) * len(captions)
-        size = next(each for each in SIZES if each.least <= material.effort / tokens and each.fewest <= tokens)
+        effort = max(material.effort, material.effort_at(GFLOP_A_STEP)) * (1 if material.steps else team.size)
+        size = next(each for each in SIZES if each.least <= effort / tokens and each.fewest <= tokens)
         chosen = {name: getattr(size, name) for name in ("width", "layers", "batch_tokens", "words")} | chosen
         learnt, vocabulary = learn_wording(captions, most=chosen["words"])
         learnt |= {"feature_width": material.backbone.width, "grid": material.backbone.grid}
