@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -185,17 +186,25 @@ def cost(runs: list[Run]) -> dict:
     return {"seconds": sum(each.seconds for each in runs), "peak_gb": max(each.peak_gb for each in runs)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; by default all")
-    parser.add_argument("--times", type=float, nargs="*", default=[1], help="with none, only the baselines run")
+def parse(manual: str, jobs: Collection[str], **flags: dict) -> argparse.Namespace:
+    """SETS, WORK and some of the jobs, or else all of them."""
+    parser = argparse.ArgumentParser(description=manual, formatter_class=argparse.RawTextHelpFormatter)
+    for name in ("sets", "work"):
+        parser.add_argument(name, type=lambda path: Path(path).resolve())
+    parser.add_argument("jobs", nargs="*", default=jobs, metavar="JOB", help=f"{', '.join(jobs)}; by default all")
+    for name, details in flags.items():
+        parser.add_argument(f"--{name}", **details)
     options = parser.parse_args()
-    if unknown := set(options.jobs) - set(JOBS):
+    if unknown := set(options.jobs) - set(jobs):
         parser.error(f"no job {min(unknown)}")
-    comparison = Comparison(options.sets.resolve(), options.work.resolve())
-    for job in options.jobs or JOBS:
+    return options
+
+
+def main() -> None:
+    times = {"type": float, "nargs": "*", "default": [1], "help": "with none, only the baselines run"}
+    options = parse(__doc__, JOBS, times=times)
+    comparison = Comparison(options.sets, options.work)
+    for job in options.jobs:
         if job in (fixed := {"flowers-256": comparison.large_pictures, "few-flowers": comparison.few_flowers}):
             fixed[job]()
             continue

@@ -1,13 +1,12 @@
 """Times every feature through the command line and through Python, on a small and a large input, with peak memory.
 
-python benchmarks/everything.py SETS WORK [FEATURE ...]
+python benchmarks/everything.py SETS WORK [JOB ...]
 
 Each figure is a process of its own, with no photo's features cached. The command's time is the whole command's.
 Python's is the call's alone, with the libraries imported and the model loaded and used once. It prints a table.
 The model is trained on 300 flowers for a minute and a half, and draws at 256 pixels.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -15,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from compare import Run, run, write_few
+from compare import Run, parse, run, write_few
 
 from tuli import clock
 from tuli.data import read_corpus
@@ -120,20 +119,14 @@ def row(name: str, feature: Feature, n: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("features", nargs="*", metavar="FEATURE", help=f"{', '.join(FEATURES)}; by default all")
-    options = parser.parse_args()
-    if unknown := set(options.features) - set(FEATURES):
-        parser.error(f"no feature {min(unknown)}")
-    sets, work = options.sets.resolve(), options.work.resolve() / "everything"
+    options = parse(__doc__, FEATURES)
+    sets, work = options.sets, options.work / "everything"
     work.mkdir(parents=True, exist_ok=True)
     os.chdir(work)
     os.environ["TULI_CACHE"] = str(work / "cache")
     prepare(sets)
     print("| Feature | Input | Command | Python |\n|---|---|---|---|")
-    for name in options.features or FEATURES:
+    for name in options.jobs:
         for n in FEATURES[name].sizes:
             print(row(name, FEATURES[name], n), flush=True)
 

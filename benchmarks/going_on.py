@@ -5,13 +5,12 @@ python benchmarks/going_on.py SETS WORK [from] [processes]
 Features come from the usual cache. The referee scores every model on the test photos.
 """
 
-import argparse
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-from compare import Comparison, run
+from compare import Comparison, parse, run
 from papers import stages
 
 from tuli.data import read_corpus
@@ -65,13 +64,9 @@ class GoingOn(Comparison):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help="from, processes; by default both")
-    options = parser.parse_args()
-    bench = GoingOn(options.sets.resolve(), options.work.resolve())
-    for job in options.jobs or ("from", "processes"):
+    options = parse(__doc__, ("from", "processes"))
+    bench = GoingOn(options.sets, options.work)
+    for job in options.jobs:
         {"from": bench.further, "processes": bench.processes}[job]()
 
 

@@ -6,13 +6,12 @@ Features come from the usual cache, so fill it first with a short run on the sam
 `figures.jsonl`. A painter is also scored as it was a third of the way through its last stage.
 """
 
-import argparse
 import shutil
 import threading
 import time
 from pathlib import Path
 
-from compare import Comparison, cost, run
+from compare import Comparison, cost, parse, run
 from PIL import Image
 
 import tuli
@@ -118,15 +117,9 @@ def stages(model: Path) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", type=Path)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)}; by default all")
-    options = parser.parse_args()
-    if unknown := set(options.jobs) - set(JOBS):
-        parser.error(f"no job {min(unknown)}")
-    papers = Papers(options.sets.resolve(), options.work.resolve())
-    for job in options.jobs or JOBS:
+    options = parse(__doc__, JOBS)
+    papers = Papers(options.sets, options.work)
+    for job in options.jobs:
         if job == "epoch":
             papers.epoch()
         else:
