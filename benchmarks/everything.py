@@ -23,14 +23,14 @@ from tuli.files import csv_row
 PROMPT = "a red flower with thin petals"
 # `{n}` is a folder of that many photos with their captions, and `{out}` a path that does not exist.
 PYTHON = f"""
-import sys, time, torch, tuli, tuli.api.train.start
-from tuli import cache, check, evaluate, export, score_captions, score_images, train
+import torch, tuli, tuli.api.train.start
+from tuli import cache, check, clock, evaluate, export, score_captions, score_images, train
 model = tuli.load("model")
 model.draw({PROMPT!r}), model.caption(model.draw({PROMPT!r})[0])
 {{setup}}
-began = time.perf_counter()
+began = clock.now()
 {{call}}
-print(time.perf_counter() - began)
+print(clock.now() - began)
 """
 MADE_UP_INDEX = """
 index = model.index("photos-1")
@@ -114,7 +114,7 @@ def row(name: str, feature: Feature, n: int) -> str:
         cells[2] = f"{done.seconds:.1f} s, {done.peak_gb:.1f} GB"
     if feature.call:
         done = measured("-c", PYTHON.format(setup=feature.setup.format(**fields), call=feature.call.format(**fields)))
-        cells[3] = f"{float(done.output.split()[-1]):.{3}g} s, {done.peak_gb:.1f} GB"
+        cells[3] = f"{float(done.output.split()[-1]):.3g} s, {done.peak_gb:.1f} GB"
     return f"| {' | '.join(cells)} |"
 
 
