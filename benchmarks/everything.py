@@ -108,7 +108,8 @@ def measured(*arguments: object) -> Run:
 
 
 def row(name: str, feature: Feature, n: int) -> str:
-    cells, fields = [name, f"{n:,} {feature.unit}", "", ""], {"n": n, "out": "out"}
+    unit = feature.unit.removesuffix("s") if n == 1 else feature.unit
+    cells, fields = [name, f"{n:,} {unit}", "", ""], {"n": n, "out": "out"}
     if feature.command:
         done = measured("-m", "tuli", *feature.command.format(**fields).split("|"))
         cells[2] = f"{done.seconds:.1f} s, {done.peak_gb:.1f} GB"
