@@ -15,7 +15,7 @@ from tuli.report.plots import STYLE
 PANELS = {
     "flickr8k": ("cider", "Flickr8k captions: CIDEr-D"),
     "flickr4k-bn": ("cider", "Bangla captions: CIDEr-D"),
-    "flowers": ("fid", "Flowers at 64 pixels: FID, lower is better"),
+    "flowers": ("fid", "Flowers: FID, lower is better"),
 }
 
 
