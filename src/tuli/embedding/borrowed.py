@@ -62,12 +62,13 @@ def borrow(material: Material, vocabulary: Vocabulary, width: int, earlier: Tens
         return None
     answers, heard = clip(asked[:affordable]).cpu(), counts.most_common(affordable)
     of_words, of_captions = (each - each.mean(0) for each in (answers[: len(heard)], answers[len(heard) :]))
-    weights = torch.tensor([1 / (1 + count / counts.total() / COMMON) for _, count in heard])
+    total = counts.total()
+    of_words = of_words * torch.tensor([1 / (1 + count / total / COMMON) for _, count in heard])[:, None]
     terms = torch.zeros(len(vocabulary), answers.shape[1])
-    terms[vocabulary.encode(word for word, _ in heard)] = weights[:, None] * of_words
+    terms[vocabulary.encode(word for word, _ in heard)] = of_words
     if len(of_captions) >= 20:
         terms = _fitted(terms, Bags(captions[: len(of_captions)], vocabulary), of_captions)
-    spread, projection = torch.cat([of_words * weights[:, None], of_captions]), clip.photo_projection.cpu()
+    spread, projection = torch.cat([of_words, of_captions]), clip.photo_projection.cpu()
     if earlier is None:
         axes = torch.linalg.eigh(spread.T @ spread).eigenvectors[:, -width:]
     else:
