@@ -30,8 +30,9 @@ def test_int8_features_are_those_of_the_plain_network(photos, name, side, patch)
     tokens, _ = PlainBackbone(backbone.folder)(torch.from_numpy(pixels))
     grid = F.adaptive_avg_pool2d(tokens[:, 1:].mT.unflatten(2, (side // patch, -1)), backbone.grid).flatten(2).mT
     plain, quick = torch.cat([tokens[:, :1], grid], 1), fast.features(photos)[:].tokens
-    assert F.cosine_similarity(plain, quick, dim=2).mean() > 0.96
-    assert (plain - quick).norm() / plain.norm() < 0.3
+    cosine, error = {DEFAULT: (0.96, 0.3), DINOV2: (0.98, 0.2)}[name]  # CLIP loses more to rounding
+    assert F.cosine_similarity(plain, quick, dim=2).mean() > cosine
+    assert (plain - quick).norm() / plain.norm() < error
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [(DEFAULT, 0), (CHEAPEST, 1e-4)])
