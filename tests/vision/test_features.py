@@ -12,6 +12,7 @@ from tuli.vision.backbone import CHEAPEST, DEFAULT, DINOV2, Backbone
 from tuli.vision.features import Extractor
 from tuli.vision.int8 import Int8Vit
 from tuli.vision.plain import PlainBackbone
+from tuli.vision.winograd import Winograd
 
 CPU = torch.device("cpu")
 
@@ -33,6 +34,13 @@ def test_int8_features_are_those_of_the_plain_network(photos, name, side, patch)
     cosine, error = {DEFAULT: (0.96, 0.3), DINOV2: (0.98, 0.2)}[name]  # CLIP loses more to rounding
     assert F.cosine_similarity(plain, quick, dim=2).mean() > cosine
     assert (plain - quick).norm() / plain.norm() < error
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (14, 14), (1, 7)])
+def test_winograds_convolution_is_the_plain_one(shape):
+    torch.manual_seed(0)
+    plain, x = torch.nn.Conv2d(5, 3, 3, padding=1).requires_grad_(False), torch.randn(2, 5, *shape)
+    torch.testing.assert_close(Winograd(plain)(x), plain(x), rtol=0, atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "tolerance"), [(DEFAULT, 0), (CHEAPEST, 1e-4)])

@@ -21,6 +21,7 @@ from tuli.vision.int8 import Int8Vit
 from tuli.vision.parallel import each_photo, in_batches
 from tuli.vision.plain import PlainBackbone
 from tuli.vision.store import Rows, Store
+from tuli.vision.winograd import hasten
 
 BATCH = 32
 TITLE = "Looking at photos"
@@ -140,7 +141,12 @@ class Extractor:
 
 @lru_cache(maxsize=2)
 def _load(folder: Path, identity: str, fast: bool, device: torch.device) -> Callable[[Any], Any]:
-    return Int8Vit(folder, identity) if fast else PlainBackbone(folder).to(device)
+    if fast:
+        return Int8Vit(folder, identity)
+    plain = PlainBackbone(folder).to(device)
+    if plain.is_vgg and device.type == "cpu":
+        hasten(plain.network.features)
+    return plain
 
 
 @cache
