@@ -15,6 +15,7 @@ from torch.optim import Adam
 from tuli.captioners.base import Captioner, Draft
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
+from tuli.layers.dropout import dropout
 from tuli.layers.losses import word_loss
 from tuli.layers.word_table import with_word_vectors
 from tuli.text.vocabulary import Vocabulary
@@ -25,6 +26,7 @@ from tuli.vision.backbone import VGG
 from tuli.vision.features import Seen
 
 State = tuple[Tensor, ...]  # each (photos, beams, ...)
+PLAIN = {"word_haste": 1.0, "word_dropout": 0.0, "weight_decay": 0.0, "dropout": 0.0}  # unless a paper says otherwise
 
 
 @dataclass
@@ -36,9 +38,11 @@ class RecurrentSettings(WordingSettings):
     flips: bool = False
     epochs: float = 14.0  # at most
     batch: int = 96  # captions
-    rate: float = 2e-3
-    weight_decay: float = 0.0
-    dropout: float = 0.3
+    rate: float = 3e-3
+    word_haste: float = 10.0  # the factor on the word vectors' rate; each of them is met too seldom to keep up
+    weight_decay: float = 0.1
+    dropout: float = 0.4
+    word_dropout: float = 0.25  # whole words, so that the photo must stand in for them
     whole_width: int = field(default=0, metadata=LEARNT)
     feature_width: int = field(default=0, metadata=LEARNT)
 
@@ -48,6 +52,7 @@ class RecurrentCaptioner(Captioner):
     takes_word_vectors = True
     beam = 3
     published: dict[str, Any]  # the settings of the paper's preset
+    output: nn.Linear
 
     def __init__(self, settings: RecurrentSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
@@ -73,10 +78,15 @@ class RecurrentCaptioner(Captioner):
         # The paper's threshold would leave a small set with hardly any words.
         learnt, vocabulary = learn_wording(captions, 1 if is_paper else 500, cls.Settings(**chosen).rare)
         learnt |= {"whole_width": material.backbone.whole_width, "feature_width": material.backbone.width}
-        settings = cls.Settings(**learnt, **chosen)
-        return with_word_vectors(
+        settings = cls.Settings(**learnt, **({"word_haste": 1.0} if material.word_vectors else {}) | chosen)
+        captioner = with_word_vectors(
             lambda **width: cls(replace(settings, **width), vocabulary), material.word_vectors, vocabulary
         )
+        # With each word's frequency given, the LSTM need not spend units on it.
+        tokens = [token for n in evenly(len(captions), 20_000) for token in captioner.wording.encode(captions[n])]
+        counts = torch.tensor(tokens).bincount(minlength=len(vocabulary)) + 1
+        captioner.output.bias.data = (counts / counts.sum()).log()
+        return captioner
 
     @classmethod
     def sees_mirror_images(cls, chosen: dict[str, Any]) -> bool:
@@ -84,7 +94,7 @@ class RecurrentCaptioner(Captioner):
 
     @classmethod
     def _over_preset(cls, chosen: dict[str, Any]) -> dict[str, Any]:
-        return (cls.published if chosen.get("preset") == PAPER else {}) | chosen
+        return (PLAIN | cls.published if chosen.get("preset") == PAPER else {}) | chosen
 
     def stages(self, material: Material) -> list[Stage]:
         return [LearnCaptions(self, material)]
@@ -120,6 +130,12 @@ class RecurrentCaptioner(Captioner):
         logits, penalties = self.read(seen, tokens[:, :-1], lengths - 1)
         return logits, tokens[:, 1:], penalties
 
+    def embed(self, tokens: Tensor) -> Tensor:
+        """The first token names the language, and is never dropped whole."""
+        rate = self.settings.word_dropout if self.training else 0
+        kept = F.pad(torch.rand(len(tokens), tokens.shape[1] - 1, device=tokens.device) >= rate, (1, 0), value=True)
+        return dropout(self.words(tokens), self.drop) * kept[..., None]
+
     @property
     def drop(self) -> float:
         return self.settings.dropout if self.training else 0
@@ -147,7 +163,12 @@ class LearnCaptions(Stage):
         if settings.flips:
             mirrored = [photo.mirrored() for photo in train.features.photos]
             self.views.append(self.material.extractor.features_together(mirrored))
-        return [[Adam(self.network.parameters(), settings.rate, weight_decay=settings.weight_decay, fused=True)]]
+        words, haste, decay = self.captioner.words.weight, settings.word_haste, settings.weight_decay
+        groups: list[dict[str, Any]] = [
+            {"params": [each for each in self.network.parameters() if each is not words], "weight_decay": decay},
+            {"params": [words], "lr": haste * settings.rate, "weight_decay": decay / haste},
+        ]
+        return [[Adam(groups, settings.rate, fused=True, decoupled_weight_decay=settings.preset != PAPER)]]
 
     def rate(self, done: float) -> float:
         return 1 if self.settings.preset == PAPER else super().rate(done)

@@ -19,6 +19,8 @@ PUBLISHED = {"width": 1024, "word_width": 512, "attention_width": 512, "epochs":
 
 @dataclass
 class AttentionSettings(RecurrentSettings):
+    rate: float = 2e-3
+    word_dropout: float = 0.15
     attention_width: int = 128
     coverage: float = 1.0  # λ, the weight of the doubly stochastic penalty
 
@@ -73,7 +75,7 @@ class ShowAttendTell(RecurrentCaptioner):
         return self.wording.beside_words(caption, maps)
 
     def _unroll(self, seen: Seen, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        (places, state), embedded, steps = self.begin(seen), dropout(self.words(tokens), self.drop), []
+        (places, state), embedded, steps = self.begin(seen), self.embed(tokens), []
         for word in self.from_word(embedded).split(1, 1):
             state, z, alpha = self._step(places, state, word)
             steps.append((state[0], z, alpha))

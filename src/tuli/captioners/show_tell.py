@@ -14,12 +14,12 @@ from tuli.training.part import Material
 from tuli.training.stage import Terms
 from tuli.vision.features import Seen
 
-PUBLISHED = {"word_width": 4096, "flips": True, "epochs": 50.0, "batch": 128, "rate": 1e-3}
+PUBLISHED = {"word_width": 4096, "flips": True, "epochs": 50.0, "batch": 128, "rate": 1e-3, "weight_decay": 1e-3}
 
 
 class ShowTell(RecurrentCaptioner):
     Settings = RecurrentSettings
-    published = PUBLISHED | {"weight_decay": 1e-3, "dropout": 0.0}
+    published = PUBLISHED
 
     def __init__(self, settings: RecurrentSettings, vocabulary: Vocabulary) -> None:
         super().__init__(settings, vocabulary)
@@ -27,10 +27,22 @@ class ShowTell(RecurrentCaptioner):
         is_as_wide = settings.word_width == settings.whole_width
         self.project = nn.Identity() if is_as_wide else nn.Linear(settings.whole_width, settings.word_width)
         self.lstm = nn.LSTM(settings.word_width, settings.width, batch_first=True)
-        # Forget gates start open, or the photo is gone before the first word that needs it.
-        self.lstm.get_parameter("bias_hh_l0").data[settings.width : 2 * settings.width] += 2
+        self._start_remembering()
         self.centre = nn.Buffer(torch.zeros(settings.whole_width))
         self.output = nn.Linear(settings.width, len(vocabulary))
+
+    @torch.no_grad()
+    def _start_remembering(self) -> None:
+        """From the usual starting weights, the photo is gone before the first word that needs it."""
+        input_bias, forget_bias, *_ = self.lstm.get_parameter("bias_hh_l0").chunk(4)
+        forget_bias += 2
+        if isinstance(self.project, nn.Linear):
+            # Half of the cells let in only the photo, which they know by its mean of 1, and then keep it.
+            half = self.settings.width // 2
+            self.project.bias += 1
+            self.lstm.get_parameter("weight_ih_l0")[:half] += 7 / self.settings.word_width
+            input_bias[:half] -= 4
+            forget_bias[:half] += 3
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
@@ -41,7 +53,7 @@ class ShowTell(RecurrentCaptioner):
     def read(self, seen: Seen, tokens: Tensor, lengths: Tensor) -> tuple[Tensor, Terms]:
         # The photo is the first input. The token that names the language is only added to it.
         photo = F.pad(self.photo(seen), (0, 0, 0, tokens.shape[1] - 1))
-        states, _ = self.lstm(dropout(self.words(tokens), self.drop) + photo)
+        states, _ = self.lstm(self.embed(tokens) + photo)
         return self.output(dropout(states, self.drop)), {}
 
     def begin(self, seen: Seen) -> tuple[None, State]:
