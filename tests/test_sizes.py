@@ -11,8 +11,9 @@ import torch.nn.functional as F
 import tuli
 from tuli.captioners.transformer import TransformerCaptioner
 from tuli.data import read_corpus
+from tuli.layers.crops import cropped
 from tuli.painters.flow import FlowPainter
-from tuli.painters.flow.decoder import CELLS, cropped
+from tuli.painters.flow.decoder import CELLS
 from tuli.training.part import Material, Sample
 
 

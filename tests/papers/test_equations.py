@@ -8,17 +8,22 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from tuli.captioners.recurrent import RecurrentSettings
 from tuli.captioners.show_attend_tell import coverage_penalty
+from tuli.captioners.show_tell import ShowTell
+from tuli.captioners.wording import END
 from tuli.data.corpus import Text
 from tuli.data.photo import find_photos
 from tuli.painters.base import Noise
 from tuli.painters.canvasgan import CanvasDuel, Strokes
-from tuli.painters.gan.adversaries import matching_aware
+from tuli.painters.gan.adversaries import Discriminator, Projected, matching_aware
 from tuli.painters.gan.blocks import Augmentation, Enlarge, divergence
 from tuli.painters.gan.text import RecurrentText, ranking_loss
 from tuli.painters.gan_int_cls import InterpolatingDuel
 from tuli.painters.stackgan.bert import masked
+from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import Ragged
+from tuli.vision.features import Seen
 
 CPU = torch.device("cpu")
 
@@ -40,6 +45,23 @@ def test_the_discriminators_three_terms():
     logits = torch.tensor([[0.8], [0.5], [0.25]]).logit()
     expected = {"matching": -math.log(0.8), "mismatching": -math.log(0.5) / 2, "generated": -math.log(0.75) / 2}
     assert {name: term.item() for name, term in matching_aware(*logits).items()} == pytest.approx(expected)
+
+
+def test_the_discriminator_sees_when_a_whole_batch_is_pale():
+    torch.manual_seed(0)
+    discriminator, pictures = Discriminator(64, 8, 4, 4, False), torch.randn(8, 3, 64, 64)
+    vivid, pale = (discriminator._maps([scale * pictures]) for scale in (1, 0.5))
+    assert (vivid - pale).norm() > 0.1 * vivid.norm()
+
+
+@pytest.mark.parametrize("side", [64, 128, 256])
+def test_each_projected_critic_sees_every_picture_at_its_own_zoom(side):
+    ramps = torch.linspace(-1, 1, side).expand(3, 3, side, side)
+    critic = Projected(ramps, 4)
+    drawn, real = map(critic._by_zoom, critic.look(ramps, ramps[:2]))
+    for zoom, ours, theirs in zip(critic.zooms, drawn, real, strict=True):
+        assert (ours[0].shape, [len(view) for view in theirs]) == ((3, 3, 64, 64), [2] * 4)
+        assert (ours[0][..., 48] - ours[0][..., 16]).float().mean().item() == pytest.approx(1 / zoom, abs=0.03)
 
 
 def test_conditioning_augmentation_draws_from_the_texts_gaussian():
@@ -99,6 +121,24 @@ def test_a_captions_bert_vector_is_the_mean_of_the_last_layer(tiny_model):
     assert text.tokenizer.encode("Red petals").tokens == ["[CLS]", "red", "petal", "##s", "[SEP]"]
     alone = text.bert(torch.from_numpy(texts.padded(np.arange(1))[0])).last_hidden_state.mean(1)
     torch.testing.assert_close(text.means(texts, np.arange(2))[:1], alone)
+
+
+def test_show_and_tell_starts_out_keeping_the_photo_through_a_long_caption():
+    torch.manual_seed(0)
+    captioner = ShowTell(RecurrentSettings(whole_width=512), Vocabulary([END, *"abcdefgh"])).eval()
+    seen, tokens = Seen(None, None, torch.randn(2, 512)), torch.randint(10, (1, 20)).expand(2, -1)
+    logits, _ = captioner.read(seen, tokens, None)
+    differences = (logits[0] - logits[1]).norm(dim=1)
+    assert differences[-1] > differences[0] / 4
+
+
+def test_whole_words_are_dropped_in_training_but_never_the_language():
+    torch.manual_seed(0)
+    captioner = ShowTell(RecurrentSettings(whole_width=8), Vocabulary([END]))
+    tokens = torch.ones(400, 6, dtype=torch.long)
+    kept = captioner.embed(tokens).any(2)
+    assert kept[:, 0].all() and kept[:, 1:].float().mean().item() == pytest.approx(0.75, abs=0.03)
+    assert captioner.eval().embed(tokens).all()
 
 
 def test_the_doubly_stochastic_penalty():

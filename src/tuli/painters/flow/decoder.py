@@ -3,15 +3,15 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from tuli.layers.crops import SIDE
 from tuli.layers.devices import channels_last
 from tuli.painters.base import FreshNoise, Noise
 
-SIDE, STYLE, NOISE = 64, 256, 32
+STYLE, NOISE = 256, 32
 CELLS = SIDE // 2  # the side of a sketch's maps
 
 
@@ -19,12 +19,6 @@ class Canvas(NamedTuple):
     maps: Tensor  # at half the side of the pixels
     pixels: Tensor  # before their tanh
     style: Tensor
-
-
-def cropped(maps: Tensor, corners: np.ndarray, side: int) -> Tensor:
-    """A square of each, from its own (top, left)."""
-    rows = zip(maps.permute(0, 2, 3, 1), corners.tolist(), strict=True)
-    return torch.stack([each[y : y + side, x : x + side] for each, (y, x) in rows]).permute(0, 3, 1, 2)
 
 
 class Modulation(nn.Linear):

@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from tuli.layers.critic import Critic, Views, shifted
+from tuli.layers.crops import SIDE, cropped, random_corners, scaled, zooms_for
 from tuli.layers.losses import spectrum_loss
-from tuli.painters.flow.decoder import CELLS, SIDE, Canvas, cropped
+from tuli.painters.flow.decoder import CELLS, Canvas
 from tuli.painters.stage import PaintingStage, as_pictures, mirrored
 from tuli.training.batches import evenly
 from tuli.training.part import Material
@@ -28,8 +29,7 @@ FAITHFULNESS = 4  # the weight on detail that strays from the sketch
 class LearnDecoder(PaintingStage):
     """Every critic sees 64 pixels: the whole picture, or a crop that is magnified two or four times.
 
-    A step therefore costs about the same at every size. At 64 pixels the crop has no more detail, but it shows the
-    critic flaws that are too fine for it to see otherwise.
+    A step therefore costs about the same at every size.
     """
 
     title = "Learning to draw"
@@ -40,7 +40,7 @@ class LearnDecoder(PaintingStage):
         super().__init__(painter, material, SIDE)
         self.codes, self.decoder, self.network = codes, painter.decoder, painter.decoder
         self.enough = (1500 + 5 * len(codes)) * (1 + len(self.decoder.details))
-        self.zooms = [1, 2, 4] if self.settings.size == 4 * SIDE else [1, 2]
+        self.zooms = zooms_for(self.settings.size)
         closer = max(round(self.settings.batch * (0.3 if len(self.zooms) > 2 else 0.4)), 1)
         self.counts = [max(self.settings.batch - closer * len(self.zooms[1:]), 1), *[closer] * len(self.zooms[1:])]
 
@@ -67,7 +67,7 @@ class LearnDecoder(PaintingStage):
         drawn, real = [sketches[:whole]], [photos[:whole]]
         parts = zip(*(each[whole:].split(self.counts[1:]) for each in canvas), strict=True)
         for zoom, part, numbers in zip(self.zooms[1:], parts, np.split(sharp, len(self.zooms) - 1), strict=True):
-            corners = _corners(len(numbers), CELLS // zoom)
+            corners = random_corners(len(numbers), CELLS, CELLS // zoom)
             close, strayed = self._close_up(Canvas(*part), corners, zoom)
             drawn, real = [*drawn, close], [*real, self._real_close_up(numbers, corners, zoom)]
             terms["pixels"] = terms["pixels"] + FAITHFULNESS * strayed
@@ -87,7 +87,7 @@ class LearnDecoder(PaintingStage):
     def _close_up(self, canvas: Canvas, corners: np.ndarray, zoom: int) -> tuple[Tensor, Tensor | float]:
         """Only the crops are drawn in detail. Also gives how far they stray from their sketches."""
         if not self.decoder.details:
-            return _scaled(cropped(canvas.pixels, 2 * corners, SIDE // zoom).tanh()), 0
+            return scaled(cropped(canvas.pixels, 2 * corners, SIDE // zoom).tanh()), 0
         cells = CELLS // zoom + 2  # with a margin, since the convolutions reach beyond the crop
         outer = (corners - 1).clip(0, CELLS - cells)
         sketch = canvas._replace(
@@ -100,7 +100,7 @@ class LearnDecoder(PaintingStage):
     def _real_close_up(self, numbers: np.ndarray, corners: np.ndarray, zoom: int) -> Tensor:
         size, pixels = self.settings.size, torch.from_numpy(mirrored(self.sharp_pixels, numbers))
         crops = cropped(pixels.permute(0, 3, 1, 2), corners * size // CELLS, size // zoom)
-        return _scaled(as_pictures(crops, self.material.device))
+        return scaled(as_pictures(crops, self.material.device))
 
     def _by_scale(self, pictures: Tensor) -> list[tuple[Tensor, ...]]:
         return list(zip(*(view.split(self.counts) for view in self.views(pictures)), strict=True))
@@ -108,16 +108,6 @@ class LearnDecoder(PaintingStage):
     def _noisy_codes(self, batch: np.ndarray | Tensor) -> Tensor:
         codes = self.codes[batch]
         return codes + self.settings.code_noise * torch.randn_like(codes)
-
-
-def _corners(count: int, cells: int) -> np.ndarray:
-    """Crops are often pushed against an edge, which few of them would otherwise show."""
-    return torch.randint(-2, CELLS - cells + 3, (count, 2)).numpy().clip(0, CELLS - cells)
-
-
-def _scaled(crops: Tensor) -> Tensor:
-    shrinks = crops.shape[2] >= SIDE
-    return F.interpolate(crops, SIDE, mode="bicubic" if shrinks else "bilinear", antialias=shrinks)
 
 
 def _feature_gap(drawn: tuple[Tensor, ...], real: tuple[Tensor, ...], zoom: int) -> Tensor:

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from tuli.embedding.terms import Bags, learn_terms
+from tuli.layers.crops import SIDE
 from tuli.painters.base import Noise, Painter
 from tuli.painters.flow.codes import Coder
-from tuli.painters.flow.decoder import SIDE, Decoder
+from tuli.painters.flow.decoder import Decoder
 from tuli.painters.flow.flow import Flow
 from tuli.painters.flow.learn_decoder import LearnDecoder
 from tuli.text.vocabulary import Vocabulary

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tuli.layers.critic import Critic, Views, shifted
+from tuli.layers.crops import cropped, random_corners, scaled, zooms_for
 from tuli.painters.gan.blocks import Residual, convolution, halving, initialise, joined, normed
 from tuli.training.stage import Terms
 
@@ -42,7 +43,9 @@ class Discriminator(Adversary):
     def __init__(self, side: int, width: int, text: int, condition: int, residual: bool) -> None:
         super().__init__()
         widths, top = [width * 2**n for n in range((side // 8).bit_length())], 8 * width
-        layers = [halving(3, width), nn.LeakyReLU(LEAK), *(normed(halving(*pair), LEAK) for pair in pairwise(widths))]
+        # Without this bias, the normalisation after it would hide a whole batch that is too pale or too harsh.
+        layers = [nn.Conv2d(3, width, 4, 2, 1), nn.LeakyReLU(LEAK)]
+        layers += [normed(halving(*pair), LEAK) for pair in pairwise(widths)]
         layers += [normed(convolution(*pair, 1), LEAK) for pair in pairwise(widths[:2:-1])]  # back to `top` channels
         if residual:
             narrowing = normed(convolution(top, 2 * width, 1), LEAK), normed(convolution(2 * width, 2 * width), LEAK)
@@ -69,16 +72,33 @@ class Discriminator(Adversary):
 
 
 class Projected(Adversary):
+    """One critic sees each whole picture, and the others a crop of it, magnified."""
+
     def __init__(self, real: Tensor, text: int) -> None:
         super().__init__()
-        self.critic = Critic(text)
-        self._views = Views(real).forward  # as a method, so that its frozen weights stay out of checkpoints
+        self.zooms = zooms_for(real.shape[2])
+        self._critics = [Critic(text) for _ in self.zooms]
+        self.critics = nn.ModuleList(self._critics)
+        self._views = Views(self._close_ups(real)).forward  # a method, so its frozen weights stay out of checkpoints
 
     def look(self, drawn: Tensor, real: Tensor) -> list[list[Tensor]]:
-        return list(map(self._views, shifted(drawn, real)))
+        """The first view at each zoom, then the second, and so on."""
+        both = map(self._views, shifted(self._close_ups(drawn), self._close_ups(real)))
+        return [[part for view in views for part in view.chunk(len(self.zooms))] for views in both]
 
     def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
-        return {"critic": self.critic.own_loss(drawn, real, texts, wrong=texts.roll(1, 0))}
+        scales = zip(self._critics, self._by_zoom(drawn), self._by_zoom(real), strict=True)
+        losses = [critic.own_loss(ours, theirs, texts, wrong=texts.roll(1, 0)) for critic, ours, theirs in scales]
+        return {"critic": torch.stack(losses).mean()}
 
     def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
-        return self.critic.painter_loss(drawn, texts)
+        scales = zip(self._critics, self._by_zoom(drawn), strict=True)
+        return torch.stack([critic.painter_loss(ours, texts) for critic, ours in scales]).mean()
+
+    def _close_ups(self, pictures: Tensor) -> Tensor:
+        count, whole = len(pictures), pictures.shape[2]
+        crops = (cropped(pictures, random_corners(count, whole, whole // z), whole // z) for z in self.zooms[1:])
+        return torch.cat([scaled(pictures), *map(scaled, crops)])
+
+    def _by_zoom(self, views: list[Tensor]) -> list[list[Tensor]]:
+        return [views[number :: len(self.zooms)] for number in range(len(self.zooms))]

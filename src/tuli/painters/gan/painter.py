@@ -78,7 +78,9 @@ class GanPainter(Painter):
         doublings = material.doublings
         usual = {"width": cls.Settings.width * 2**doublings, "critic_width": min(32 * 2**doublings, 64)}
         preset = PUBLISHED if chosen.get("preset") == PAPER else usual | {"batch": 16 * 2**doublings}
-        return preset | ({"rate": 2e-3, "critic_rate": 2e-3} if chosen.get("critic") == PROJECTED else {}) | chosen
+        if chosen.get("critic") == PROJECTED:  # it sees each picture at least twice
+            preset = preset | {"rate": 2e-3, "critic_rate": 2e-3, "batch": preset["batch"] // 2}
+        return preset | chosen
 
     @classmethod
     def create(cls, material: Material, **chosen: Any) -> Self:
@@ -120,9 +122,8 @@ class Duel(PaintingStage):
         self.painter.text.eval()
         with torch.no_grad():
             self.lessons = self.painter.lessons(self.material)
-        sample = self.real(evenly(len(self.pixels), 256 * 64**2 // self.side**2))
         if settings.critic == PROJECTED:
-            self.adversary: Adversary = Projected(sample, settings.text_width)
+            self.adversary: Adversary = Projected(self.real(evenly(len(self.pixels), 96)), settings.text_width)
         else:
             sizes = settings.critic_width, settings.text_width, settings.condition
             self.adversary = Discriminator(self.side, *sizes, self.painter.residual_discriminator)
@@ -139,7 +140,7 @@ class Duel(PaintingStage):
         real = self.real(photos + len(self.pixels) * torch.randint(2, photos.shape).numpy())
         texts = self.extended(texts)
         drawn, terms = self.generate(texts)
-        ours, theirs = self.adversary.look(drawn, self.shown(real))
+        ours, theirs = self.adversary.look(drawn, real)
         sentences = texts[: len(real), 0]
         detached = [view[: len(real)].detach() for view in ours]
         yield self.adversary.own_terms(detached, theirs, sentences, self.texts_of_drawn(sentences))
@@ -166,6 +167,3 @@ class Duel(PaintingStage):
     def texts_of_drawn(self, sentences: Tensor) -> Tensor:
         """The texts with which the discriminator learns to refuse the drawn pictures."""
         return sentences
-
-    def shown(self, real: Tensor) -> Tensor:
-        return real

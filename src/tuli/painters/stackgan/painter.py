@@ -14,8 +14,7 @@ from tuli.text.vocabulary import Vocabulary
 from tuli.training.part import Material
 from tuli.training.stage import Stage, Terms
 
-CROP = 128  # pixels; a frozen ResNet costs too much on more
-FAITHFULNESS = 20  # the weight on straying from the sketch
+FAITHFULNESS = 10  # the weight on straying from the sketch
 
 
 class StackGan(GanPainter):
@@ -66,26 +65,15 @@ class Refining(Duel):
 
     def __init__(self, painter: StackGan, refiner: StageTwo, material: Material) -> None:
         super().__init__(painter, material, painter.settings.size)
-        self.network, self.is_projected = refiner, painter.settings.critic == PROJECTED
-        self.batch = max(self.batch // 2, 2) if self.is_projected else self.batch
+        self.network = refiner
 
     def generate(self, texts: Tensor) -> tuple[Tensor, Terms]:
         noise = FreshNoise(len(texts), texts.device)
         with torch.no_grad():
             sketches = self.painter.generator.eval()(texts, noise)[0]
-        if self.is_projected:
-            sketches = _crop(sketches, SKETCH * CROP // self.side)
         drawn, divergence = self.network(sketches, texts, noise)
         terms = {"divergence": self.settings.divergence_weight * divergence}
-        if self.is_projected:  # a critic of crops cannot see to it that the whole stays the same flower
-            coarse, wanted = (F.adaptive_avg_pool2d(each, CROP // 8) for each in (drawn, sketches))
+        if self.settings.critic == PROJECTED:
+            coarse, wanted = (F.avg_pool2d(each, each.shape[2] // 16) for each in (drawn, sketches))
             terms["faithfulness"] = FAITHFULNESS * F.l1_loss(coarse, wanted)
         return drawn, terms
-
-    def shown(self, real: Tensor) -> Tensor:
-        return _crop(real, CROP) if self.is_projected else real
-
-
-def _crop(pictures: Tensor, side: int) -> Tensor:
-    corners = torch.randint(pictures.shape[2] - side + 1, (len(pictures), 2)).tolist()
-    return torch.stack([each[:, y : y + side, x : x + side] for each, (y, x) in zip(pictures, corners, strict=True)])
