@@ -52,7 +52,7 @@ def garden(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(garden, tmp_path_factory, own_cache):
     """All three parts, trained briefly on the garden. Tests share it, and must not change it."""
-    return tuli.train(garden, tmp_path_factory.mktemp("model") / "model", steps=12, device="cpu")
+    return tuli.train(garden, tmp_path_factory.mktemp("model") / "model", steps=12)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from tuli.embedding.learn import _group_means
 from tuli.embedding.terms import Bags
 from tuli.text.vocabulary import Vocabulary
 
-UNTRAINED = {"steps": 12, "captioner": "none", "painter": "none", "device": "cpu"}
+UNTRAINED = {"steps": 12, "captioner": "none", "painter": "none"}
 
 
 def test_borrowed_words_find_photos_with_nothing_learnt(garden, tmp_path):

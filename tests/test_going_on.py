@@ -38,7 +38,7 @@ def test_it_starts_from_all_that_was_learnt_and_adds_a_language(model, garden, m
 @pytest.mark.parametrize("painter", tiny.KINDS)
 def test_every_kind_can_be_trained_further(painter, tiny_model, more, tmp_path):
     old = tiny_model(painter)
-    tuli.train(more["bn"], tmp_path, from_model=old.folder, steps=1, device="cpu")
+    tuli.train(more["bn"], tmp_path, from_model=old.folder, steps=1)
     new = tuli.load(tmp_path)
     assert [type(part) for part in new.parts.values()] == [type(part) for part in old.parts.values()]
     assert new.draw("লাল red")[0].size == old.draw("red")[0].size

@@ -21,7 +21,7 @@ def test_every_row_of_the_tables_has_a_tiny_model():
 @pytest.mark.parametrize("painter", tiny.KINDS)
 def test_a_model_survives_saving(tiny_model, garden, painter):
     trained = tiny_model(painter)
-    assert tiny.outputs(tuli.load(trained.folder, device="cpu"), garden) == tiny.outputs(trained, garden)
+    assert tiny.outputs(tuli.load(trained.folder), garden) == tiny.outputs(trained, garden)
 
 
 @pytest.mark.parametrize("painter", tiny.KINDS)

@@ -47,7 +47,7 @@ def interrupt(monkeypatch):
 
 @pytest.fixture
 def quick(networks):
-    return {"steps": 3, "captioner": "none", "painter": "none", "backbone": networks / "backbone", "device": "cpu"}
+    return {"steps": 3, "captioner": "none", "painter": "none", "backbone": networks / "backbone"}
 
 
 @pytest.mark.parametrize("painter", tiny.KINDS)
@@ -61,8 +61,8 @@ def test_a_run_that_is_cut_off_in_every_stage_ends_as_an_unbroken_one(
     for number in range(1, len(stages)):
         folder = folder.rename(tmp_path / str(number))
         with interrupt(3):
-            tuli.train(garden, folder, resume=True, device="cpu")
-    tuli.train(garden, folder, resume=True, device="cpu")
+            tuli.train(garden, folder, resume=True)
+    tuli.train(garden, folder, resume=True)
     assert tiny.same_weights(folder, unbroken)
     assert [line["stage"] for line in read_history(folder / "run") if "ended" in line] == stages
     assert not (folder / "run" / "unfinished").exists()

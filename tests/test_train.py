@@ -15,7 +15,7 @@ from tuli.text.vocabulary import Vocabulary
 from tuli.training.budget import Budget
 from tuli.vision.backbone import CHEAPEST, DEFAULT, DINOV2
 
-QUICK = {"steps": 1, "captioner": "none", "painter": "none", "device": "cpu"}
+QUICK = {"steps": 1, "captioner": "none", "painter": "none"}
 SCRIPTS = {
     "en": ["Rahim picks a red rose in Dhaka.", 'A "blue" flower, for Ann\'s mother.'],
     "bn": ["র\u200d্যাকে ২টি লাল ফুল।", "বড় বড় নীল পাপড়ি।"],

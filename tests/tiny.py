@@ -39,7 +39,7 @@ def options(painter, networks, **more):
         "painter": own,
     }
     settings = {f"{role}.{key}": value for role, chosen in parts.items() for key, value in chosen.items()}
-    named = {"captioner": KINDS[painter], "painter": painter, "backbone": str(networks / "backbone"), "device": "cpu"}
+    named = {"captioner": KINDS[painter], "painter": painter, "backbone": str(networks / "backbone")}
     return named | more | {"settings": settings | more.get("settings", {})}
 
 

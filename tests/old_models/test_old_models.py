@@ -23,7 +23,7 @@ def test_every_kind_is_kept():
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}-{folder.name}")
 def test_it_still_gives_what_it_gave(folder):
-    model, photo = tuli.load(folder, device="cpu"), HERE / "flower.png"
+    model, photo = tuli.load(folder), HERE / "flower.png"
     expected = json.loads((folder / "expected.json").read_bytes())
     for language, (text, confidence) in expected["captions"].items():
         assert model.caption(photo, language=language) == (text, pytest.approx(confidence, abs=0.01))

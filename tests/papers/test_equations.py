@@ -14,9 +14,10 @@ from tuli.captioners.show_tell import ShowTell
 from tuli.captioners.wording import END
 from tuli.data.corpus import Text
 from tuli.data.photo import find_photos
+from tuli.painters import canvasgan, gan_int_cls
 from tuli.painters.base import Noise
 from tuli.painters.canvasgan import CanvasDuel, Strokes
-from tuli.painters.gan.adversaries import Discriminator, Projected, matching_aware
+from tuli.painters.gan.adversaries import Discriminator, Projected, matching_aware, sameness
 from tuli.painters.gan.blocks import Augmentation, Enlarge, divergence
 from tuli.painters.gan.text import RecurrentText, ranking_loss
 from tuli.painters.gan_int_cls import InterpolatingDuel
@@ -58,7 +59,7 @@ def test_the_discriminator_sees_when_a_whole_batch_is_pale():
 def test_each_projected_critic_sees_every_picture_at_its_own_zoom(side):
     ramps = torch.linspace(-1, 1, side).expand(3, 3, side, side)
     critic = Projected(ramps, 4)
-    drawn, real = map(critic._by_zoom, critic.look(ramps, ramps[:2]))
+    drawn, real = map(critic._by_zoom, critic.look(ramps.bfloat16(), ramps[:2]))  # as in mixed precision
     for zoom, ours, theirs in zip(critic.zooms, drawn, real, strict=True):
         assert (ours[0].shape, [len(view) for view in theirs]) == ((3, 3, 64, 64), [2] * 4)
         assert (ours[0][..., 48] - ours[0][..., 16]).float().mean().item() == pytest.approx(1 / zoom, abs=0.03)
@@ -73,7 +74,8 @@ def test_conditioning_augmentation_draws_from_the_texts_gaussian():
 
 def test_enlarging_is_doubling_and_then_convolving():
     layer, x = Enlarge(2, 3), torch.randn(1, 2, 4, 4)
-    torch.testing.assert_close(layer(x), F.conv2d(F.interpolate(x, scale_factor=2), layer.weight, padding=1))
+    kernel = layer.weight.transpose(0, 1).flip(2, 3)  # it is stored as a transposed convolution's
+    torch.testing.assert_close(layer(x), F.conv2d(F.interpolate(x, scale_factor=2), kernel, padding=1))
 
 
 def test_each_patch_is_added_to_the_canvas_by_its_gamma():
@@ -91,11 +93,27 @@ def test_canvasgans_picture_is_its_last_canvas_and_it_attends_to_words_alone(tin
 
 
 def test_relevant_text_is_half_the_batch_rolled():
-    assert CanvasDuel.texts_of_drawn(None, torch.arange(6)).tolist() == [0, 1, 2, 5, 3, 4]
+    assert CanvasDuel.texts_to_draw(None, torch.arange(6)).tolist() == [0, 1, 2, 5, 3, 4]
 
 
 def test_gan_int_adds_the_midpoints_of_pairs():
-    assert InterpolatingDuel.extended(None, torch.tensor([0.0, 2, 4, 10])).tolist() == [0, 2, 4, 10, 2, 6]
+    texts = torch.tensor([[[1.0, 1]], [[1, -1]]])
+    midpoint = torch.tensor([[[2**0.5, 0]]])  # as long as the others
+    torch.testing.assert_close(InterpolatingDuel.texts_to_draw(None, texts), torch.cat([texts, midpoint]))
+
+
+def test_sameness_finds_a_layout_that_comes_twice_in_any_colour():
+    stripes = torch.tensor([[1.0, -1], [1, -1]])
+    assert sameness(torch.stack([stripes, 2 * stripes + 5, stripes.T])[:, None]).tolist() == pytest.approx([1, 1, 0])
+
+
+@pytest.mark.parametrize("generator", [canvasgan.Generator, gan_int_cls.Generator])
+def test_generators_start_out_led_by_their_noise(generator):
+    torch.manual_seed(0)
+    network = generator(canvasgan.CanvasSettings())
+    texts = torch.randn(4, 3, 128).repeat(2, 1, 1)
+    pictures, _ = network(texts, Noise(range(8), CPU))
+    assert (pictures[:4] - pictures[4:]).norm() > 0.9 * (pictures[:4] - pictures[4:].roll(1, 0)).norm()
 
 
 def test_stage_two_starts_from_stage_ones_picture_and_takes_no_new_z(tiny_model):

@@ -39,7 +39,7 @@ class ShowTell(RecurrentCaptioner):
         if isinstance(self.project, nn.Linear):
             # Half of the cells let in only the photo, which they know by its mean of 1, and then keep it.
             half = self.settings.width // 2
-            self.project.bias += 1
+            self.project.bias.add_(1)
             self.lstm.get_parameter("weight_ih_l0")[:half] += 7 / self.settings.word_width
             input_bias[:half] -= 4
             forget_bias[:half] += 3

@@ -95,13 +95,18 @@ class Critic(nn.Module):
         channels_last(self)
 
     def own_loss(
-        self, drawn: Sequence[Tensor], real: Sequence[Tensor], condition: Tensor, wrong: Tensor | None = None
+        self,
+        drawn: Sequence[Tensor],
+        real: Sequence[Tensor],
+        asked: Tensor,
+        condition: Tensor,
+        wrong: Tensor | None = None,
     ) -> Tensor:
-        """The hinge loss, with which the critic learns. It may also learn to refuse photos with `wrong` conditions."""
+        """The hinge loss, on pictures with what was `asked`, and photos with their own condition and a `wrong` one."""
         losses = []
         for head, fake, true in zip(self._heads, drawn, real, strict=True):
             ours, theirs = head(torch.cat([fake.detach(), true])).chunk(2)
-            refused = [head.scores(ours, condition), *([] if wrong is None else [head.scores(theirs, wrong)])]
+            refused = [head.scores(ours, asked), *([] if wrong is None else [head.scores(theirs, wrong)])]
             losses.append(F.relu(1 - head.scores(theirs, condition)).mean() + F.relu(1 + torch.cat(refused)).mean())
         return torch.stack(losses).sum()
 

@@ -28,5 +28,5 @@ def cropped(maps: Tensor, corners: np.ndarray, side: int) -> Tensor:
 def scaled(crops: Tensor) -> Tensor:
     if crops.shape[2] == SIDE:
         return crops
-    shrinks = crops.shape[2] > SIDE
-    return F.interpolate(crops, SIDE, mode="bicubic" if shrinks else "bilinear", antialias=shrinks)
+    shrinks = crops.shape[2] > SIDE  # which a CPU cannot do in bfloat16
+    return F.interpolate(crops.float(), SIDE, mode="bicubic" if shrinks else "bilinear", antialias=shrinks)

@@ -9,18 +9,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tuli.painters.base import Noise, Working
-from tuli.painters.gan.blocks import Augmentation, Enlarge, convolution, initialise, normed
+from tuli.painters.gan.blocks import HUSHED, Augmentation, Enlarge, Seed, convolution, initialise, normed
 from tuli.painters.gan.painter import Duel, GanPainter, GanSettings
 from tuli.painters.gan.text import LONGEST, encode, known_words
 from tuli.training.part import Material
 from tuli.training.stage import Stage
 
-PATCH = 8  # the side of r, g and b
+KEEPING = 2.0  # the first bias of the GRU's update gate
 
 
 @dataclass
 class CanvasSettings(GanSettings):
-    width: int = 24
+    width: int = 16
     state_width: int = 256
     timesteps: int = 4
 
@@ -61,15 +61,17 @@ class Generator(nn.Module):
         self.query = nn.Linear(settings.condition + settings.noise + state, settings.text_width)
         self.recur = nn.GRUCell(settings.text_width, state)
         # Each step has its own r, g, b and γ, as the equations' subscripts say.
-        self.channels = nn.ModuleList(nn.Linear(state, 3 * PATCH**2 + 1) for _ in range(self.timesteps))
+        self.rgb = nn.ModuleList(Seed(state, 3 * 2 * width) for _ in range(self.timesteps))
+        self.gamma = nn.ModuleList(nn.Linear(state, 1) for _ in range(self.timesteps))
         self.upscale = nn.Sequential(
-            normed(convolution(3, 4 * width)),
+            ResidualDeconvolution(6 * width, 4 * width),
             ResidualDeconvolution(4 * width, 2 * width),
             ResidualDeconvolution(2 * width, width),
             Enlarge(width, 3),
             nn.Tanh(),
         )
         initialise(self)
+        self.recur.bias_hh.data[state : 2 * state] += KEEPING
 
     def forward(self, texts: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
         strokes, divergence = self.strokes(texts, noise)
@@ -80,15 +82,15 @@ class Generator(nn.Module):
         cz, padding, steps = torch.cat([c, noise(self.noise)], 1), ~e.any(2), []
         update, candidate = self.first(cz).float().chunk(2, 1)
         h = update.sigmoid() * candidate.tanh()  # all that is left of a GRU whose state is empty
-        for channels in self.channels:
+        for rgb, gamma in zip(self.rgb, self.gamma, strict=True):
             alpha = (e @ self.query(torch.cat([cz, h], 1))[..., None])[..., 0] / e.shape[2] ** 0.5
             beta = alpha.masked_fill(padding, -1e4).softmax(1)
-            h = self.recur((beta[..., None] * e).sum(1), h).float()
-            steps.append((beta, channels(h)))
-        beta, outputs = (torch.stack(each, 1) for each in zip(*steps, strict=True))
+            h = self.recur(HUSHED * (beta[..., None] * e).sum(1), h).float()
+            steps.append((beta, gamma(h)[:, 0].sigmoid(), rgb(h).permute(0, 2, 3, 1)))
+        beta, gammas, planes = (torch.stack(each, 1) for each in zip(*steps, strict=True))
         # No step looks at the canvas, so all patches can be upscaled at once.
-        rgb = outputs[..., 1:].relu().view(-1, PATCH, PATCH, 3).permute(0, 3, 1, 2)
-        return Strokes(beta, outputs[..., 0].sigmoid(), self.upscale(rgb).unflatten(0, beta.shape[:2])), divergence
+        deltas = self.upscale(planes.flatten(0, 1).permute(0, 3, 1, 2))
+        return Strokes(beta, gammas, deltas.unflatten(0, beta.shape[:2])), divergence
 
 
 class CanvasGan(GanPainter):
@@ -122,7 +124,12 @@ class CanvasGan(GanPainter):
 
 
 class CanvasDuel(Duel):
-    def texts_of_drawn(self, sentences: Tensor) -> Tensor:
+    network: Generator
+
+    def texts_to_draw(self, texts: Tensor) -> Tensor:
         """Section 4's relevant text: half of the batch, rolled."""
-        half = len(sentences) // 2
-        return torch.cat([sentences[:half], sentences[half:].roll(1, 0)])
+        half = len(texts) // 2
+        return torch.cat([texts[:half], texts[half:].roll(1, 0)])
+
+    def gentle(self) -> list[nn.Module]:
+        return [part for part in self.network.children() if part not in (self.network.rgb, self.network.upscale)]

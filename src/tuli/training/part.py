@@ -11,6 +11,7 @@ from torch import nn
 
 from tuli.data.corpus import Example, Text
 from tuli.files import PathLike
+from tuli.layers.devices import fast_dtype
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.stage import Stage
 from tuli.vision.backbone import Backbone
@@ -66,7 +67,9 @@ class Material:
     @property
     def doublings(self) -> int:
         """Of a painter's widths and batch. Each costs eight times as much a step."""
-        return sum(self.effort > times * USUAL_EFFORT for times in (10, 100))
+        # On a CPU, bfloat16 makes large products four times as fast, but convolutions hardly faster.
+        is_flattered = self.device.type == "cpu" and fast_dtype(self.device) == torch.bfloat16
+        return sum(self.effort / (3 if is_flattered else 1) > times * USUAL_EFFORT for times in (10, 100))
 
     def effort_at(self, gflop_a_step: float) -> float:
         """For choices that a few steps would not repay."""

@@ -35,7 +35,7 @@ class Winograd(nn.Module):
         super().__init__()
         self.spread, widen, self.gather = _transforms()
         self.kernels = torch.einsum("pk,oik->pio", widen, convolution.weight.flatten(2)).contiguous()
-        self.bias = convolution.bias
+        self.bias = convolution.get_parameter("bias")
 
     def forward(self, x: Tensor) -> Tensor:
         height, width = x.shape[2:]

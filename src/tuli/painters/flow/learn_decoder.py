@@ -76,7 +76,7 @@ class LearnDecoder(PaintingStage):
 
         ours, theirs = (self._by_scale(each) for each in shifted(torch.cat(drawn), torch.cat(real)))
         scales = list(zip(self.critics, ours, theirs, codes.split(self.counts), strict=True))
-        yield {"critic": _mean([critic.own_loss(fake, true, own) for critic, fake, true, own in scales])}
+        yield {"critic": _mean([critic.own_loss(fake, true, own, own) for critic, fake, true, own in scales])}
         gaps = [_feature_gap(*each) for each in zip(ours, theirs, self.zooms, strict=True)]
         adversarial = _mean([critic.painter_loss(views, own) for critic, views, _, own in scales])
         yield {"adversarial": adversarial, "features": settings.feature_weight * _mean(gaps)} | terms

@@ -8,11 +8,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tuli.layers.critic import Critic, Views, shifted
-from tuli.layers.crops import cropped, random_corners, scaled, zooms_for
+from tuli.layers.crops import SIDE, cropped, random_corners, scaled, zooms_for
 from tuli.painters.gan.blocks import Residual, convolution, halving, initialise, joined, normed
 from tuli.training.stage import Terms
 
 LEAK = 0.2
+SAMENESS, SLACK = 3, 0.1  # the weight on pictures that are more alike than photos are, by more than this
 
 
 class Adversary(nn.Module, ABC):
@@ -25,7 +26,7 @@ class Adversary(nn.Module, ABC):
         """Real photos with their own texts and with the batch's rolled, and drawn pictures with `drawn_texts`."""
 
     @abstractmethod
-    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor: ...
+    def painter_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor) -> Terms: ...
 
 
 def matching_aware(matching: Tensor, mismatching: Tensor, generated: Tensor) -> Terms:
@@ -61,8 +62,8 @@ class Discriminator(Adversary):
         pairs = (theirs, texts), (theirs, texts.roll(1, 0)), (ours, drawn_texts)
         return matching_aware(*(self._logits(*pair) for pair in pairs))
 
-    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
-        return F.softplus(-self._logits(self._maps(drawn), texts)).mean()
+    def painter_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor) -> Terms:
+        return {"generator": F.softplus(-self._logits(self._maps(drawn), texts)).mean()}
 
     def _maps(self, pictures: list[Tensor]) -> Tensor:
         return self.body(pictures[0].contiguous(memory_format=torch.channels_last))
@@ -71,12 +72,22 @@ class Discriminator(Adversary):
         return self.head(joined(maps, self.text(texts))).flatten().float()
 
 
+def sameness(maps: Tensor) -> Tensor:
+    """How like each map is to its nearest in the batch, as a cosine. Layout counts, and overall colour does not."""
+    layouts = F.normalize((maps.float() - maps.mean((2, 3), keepdim=True)).flatten(1))
+    return (layouts @ layouts.T).float().fill_diagonal_(-1).amax(1)
+
+
 class Projected(Adversary):
-    """One critic sees each whole picture, and the others a crop of it, magnified."""
+    """One critic sees each whole picture, and the others a crop of it, magnified.
+
+    Critics see one picture at a time, and would let a generator draw the same few. A further term forbids that.
+    """
 
     def __init__(self, real: Tensor, text: int) -> None:
         super().__init__()
         self.zooms = zooms_for(real.shape[2])
+        self.refines = real.shape[2] > SIDE  # a sketch has then settled the layout
         self._critics = [Critic(text) for _ in self.zooms]
         self.critics = nn.ModuleList(self._critics)
         self._views = Views(self._close_ups(real)).forward  # a method, so its frozen weights stay out of checkpoints
@@ -87,13 +98,17 @@ class Projected(Adversary):
         return [[part for view in views for part in view.chunk(len(self.zooms))] for views in both]
 
     def own_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor, drawn_texts: Tensor) -> Terms:
-        scales = zip(self._critics, self._by_zoom(drawn), self._by_zoom(real), strict=True)
-        losses = [critic.own_loss(ours, theirs, texts, wrong=texts.roll(1, 0)) for critic, ours, theirs in scales]
+        scales, wrong = zip(self._critics, self._by_zoom(drawn), self._by_zoom(real), strict=True), texts.roll(1, 0)
+        losses = [critic.own_loss(ours, theirs, drawn_texts, texts, wrong) for critic, ours, theirs in scales]
         return {"critic": torch.stack(losses).mean()}
 
-    def painter_loss(self, drawn: list[Tensor], texts: Tensor) -> Tensor:
+    def painter_terms(self, drawn: list[Tensor], real: list[Tensor], texts: Tensor) -> Terms:
         scales = zip(self._critics, self._by_zoom(drawn), strict=True)
-        return torch.stack([critic.painter_loss(ours, texts) for critic, ours in scales]).mean()
+        fooling = torch.stack([critic.painter_loss(ours, texts) for critic, ours in scales]).mean()
+        if self.refines:
+            return {"generator": fooling}
+        ours, theirs = (sameness(self._by_zoom(views)[0][2]) for views in (drawn, real))
+        return {"generator": fooling, "sameness": SAMENESS * F.relu(ours - theirs.mean() - SLACK).mean()}
 
     def _close_ups(self, pictures: Tensor) -> Tensor:
         count, whole = len(pictures), pictures.shape[2]

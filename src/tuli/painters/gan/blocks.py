@@ -7,6 +7,9 @@ from torch import Tensor, nn
 from tuli.layers.devices import channels_last
 from tuli.painters.base import Noise
 
+# The factor on a text that no KL term holds down. At full strength it drowns the noise, and each text gets one picture.
+HUSHED = 0.15
+
 
 class Augmentation(nn.Module):
     """StackGAN's conditioning augmentation: the text sets a Gaussian, from which the condition is drawn."""
@@ -26,19 +29,17 @@ def divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
     return (mean.square() + log_variance.exp() - 1 - log_variance).mean() / 2
 
 
-class Enlarge(nn.Conv2d):
+class Enlarge(nn.ConvTranspose2d):
     """Nearest-neighbour doubling and then a 3x3 convolution, done as one transposed convolution at 4/9 the cost."""
 
     def __init__(self, before: int, after: int) -> None:
         super().__init__(before, after, 3, bias=False)
+        pairs = torch.tensor([[1.0, 0, 0], [1, 1, 0], [0, 1, 1], [0, 0, 1]])  # the taps that fall on the same pixel
+        self.widen = nn.Buffer(torch.kron(pairs, pairs), persistent=False)
 
-    def forward(self, x: Tensor) -> Tensor:
-        kernel = 4 * F.avg_pool2d(F.pad(self.weight, (1, 1, 1, 1)), 2, 1)
-        return F.conv_transpose2d(x, kernel.flip(2, 3).transpose(0, 1), stride=2, padding=1)
-
-
-def deconvolution(before: int, after: int) -> nn.Module:
-    return nn.ConvTranspose2d(before, after, 4, 2, 1, bias=False)
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        kernel = self.widen @ self.weight.permute(0, 2, 3, 1).flatten(1, 2)
+        return F.conv_transpose2d(x, kernel.unflatten(1, (4, 4)).permute(0, 3, 1, 2), stride=2, padding=1)
 
 
 def halving(before: int, after: int) -> nn.Conv2d:

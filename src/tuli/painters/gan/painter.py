@@ -25,6 +25,7 @@ PROJECTED = "projected"
 PUBLISHED: dict[str, Any] = {"width": 128, "critic_width": 64, "text_width": 256, "word_width": 300, "batch": 64}
 PUBLISHED |= {"rate": 2e-4, "critic_rate": 2e-4, "text_epochs": 100.0}
 HALVINGS = 6  # of the rate, in the course of the paper's schedule
+GENTLE = 0.1  # of the rate
 
 
 @dataclass
@@ -33,7 +34,7 @@ class GanSettings:
     critic: str = one_of(PAPER, PROJECTED)
     size: int = 64
     width: int = 32
-    critic_width: int = 32
+    critic_width: int = 24
     noise: int = 100
     condition: int = 128
     text_width: int = 128
@@ -41,8 +42,8 @@ class GanSettings:
     text_epochs: float = 10.0  # at most
     epochs: float = 600.0  # of each stage, at most
     batch: int = 16
-    rate: float = 6e-4
-    critic_rate: float = 3e-4
+    rate: float = 2e-3
+    critic_rate: float = 1.5e-3
     divergence_weight: float = 2.0
 
 
@@ -75,9 +76,10 @@ class GanPainter(Painter):
     @classmethod
     def fitted(cls, material: Material, chosen: dict[str, Any]) -> dict[str, Any]:
         """The user's settings, over those of the preset."""
-        doublings = material.doublings
-        usual = {"width": cls.Settings.width * 2**doublings, "critic_width": min(32 * 2**doublings, 64)}
-        preset = PUBLISHED if chosen.get("preset") == PAPER else usual | {"batch": 16 * 2**doublings}
+        usual, times = cls.Settings(), 2**material.doublings
+        preset = {"width": usual.width * times, "critic_width": min(usual.critic_width * times, 64)}
+        preset |= {"batch": usual.batch * times, "rate": usual.rate / times, "critic_rate": usual.critic_rate / times}
+        preset = PUBLISHED if chosen.get("preset") == PAPER else preset
         if chosen.get("critic") == PROJECTED:  # it sees each picture at least twice
             preset = preset | {"rate": 2e-3, "critic_rate": 2e-3, "batch": preset["batch"] // 2}
         return preset | chosen
@@ -128,9 +130,15 @@ class Duel(PaintingStage):
             sizes = settings.critic_width, settings.text_width, settings.condition
             self.adversary = Discriminator(self.side, *sizes, self.painter.residual_discriminator)
         self.aides = [self.adversary.to(self.material.device)]
-        betas = (0.0, 0.99) if settings.critic == PROJECTED else (0.5, 0.999)
-        pairs = (self.adversary, settings.critic_rate), (self.network, settings.rate)
-        return [[Adam(network.parameters(), rate, betas, fused=True)] for network, rate in pairs]
+        is_published = settings.preset == settings.critic == PAPER
+        gentle = dict.fromkeys(nn.ModuleList([] if is_published else self.gentle()).parameters())
+        groups: list[dict[str, Any]] = [
+            {"params": [weight for weight in self.network.parameters() if weight not in gentle]},
+            {"params": list(gentle), "lr": GENTLE * settings.rate},
+        ]
+        pairs = (self.adversary.parameters(), settings.critic_rate), (groups, settings.rate)
+        betas = (0.5, 0.999) if is_published else (0.0, 0.99)
+        return [[Adam(weights, rate, betas, fused=True)] for weights, rate in pairs]
 
     def rate(self, done: float) -> float:
         return 0.5 ** int(HALVINGS * done) if self.settings.preset == PAPER else super().rate(done)
@@ -138,13 +146,12 @@ class Duel(PaintingStage):
     def losses(self, step: int) -> Iterator[Terms]:
         photos, texts = self.pick(self.batch)
         real = self.real(photos + len(self.pixels) * torch.randint(2, photos.shape).numpy())
-        texts = self.extended(texts)
-        drawn, terms = self.generate(texts)
+        prompts = self.texts_to_draw(texts)
+        drawn, terms = self.generate(prompts)
         ours, theirs = self.adversary.look(drawn, real)
-        sentences = texts[: len(real), 0]
         detached = [view[: len(real)].detach() for view in ours]
-        yield self.adversary.own_terms(detached, theirs, sentences, self.texts_of_drawn(sentences))
-        yield {"generator": self.adversary.painter_loss(ours, texts[:, 0])} | terms
+        yield self.adversary.own_terms(detached, theirs, texts[:, 0], prompts[: len(real), 0])
+        yield self.adversary.painter_terms(ours, theirs, prompts[:, 0]) | terms
 
     def settle(self) -> None:
         self.renew_statistics(lambda: self.generate(self.pick(2 * self.batch)[1]))
@@ -160,10 +167,10 @@ class Duel(PaintingStage):
 
     # Where the papers differ.
 
-    def extended(self, texts: Tensor) -> Tensor:
-        """The batch's texts, and any more that only the generator learns from."""
+    def texts_to_draw(self, texts: Tensor) -> Tensor:
+        """As many as the batch has, and then any that only the generator learns from."""
         return texts
 
-    def texts_of_drawn(self, sentences: Tensor) -> Tensor:
-        """The texts with which the discriminator learns to refuse the drawn pictures."""
-        return sentences
+    def gentle(self) -> list[nn.Module]:
+        """The generator's parts that would saturate at the budget's rate."""
+        return []

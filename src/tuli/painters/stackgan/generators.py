@@ -1,5 +1,6 @@
 """The generators of both stages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -53,28 +54,32 @@ class StageTwo(nn.Module):
         width = max(settings.width // 2, 1) if settings.preset == "budget" else settings.width
         top, self.adds_to_sketch = 4 * width, settings.critic == PROJECTED
         self.augmentation = Augmentation(settings.text_width, settings.condition)
-        self.encode = nn.Sequential(
-            convolution(3, width), nn.ReLU(), normed(halving(width, 2 * width)), normed(halving(2 * width, top))
-        )
+        first = nn.Sequential(convolution(3, width), nn.ReLU())
+        self.encode = nn.ModuleList([first, normed(halving(width, 2 * width)), normed(halving(2 * width, top))])
         residuals = (
             Residual(normed(convolution(top, top)), normed(convolution(top, top), None))
             for _ in range(settings.residual_blocks)
         )
-        self.layers = nn.Sequential(
-            normed(convolution(top + settings.condition, top)),
-            *residuals,
-            *_enlarging(top, (settings.size // 32).bit_length()),
-        )
+        self.rework = nn.Sequential(normed(convolution(top + settings.condition, top)), *residuals)
+        doublings = (settings.size // 32).bit_length()
+        # Maps at the full size would take a third of each step.
+        enlarging = _enlarging(top, doublings - 1, Enlarge) if self.adds_to_sketch else _enlarging(top, doublings)
+        self.enlarge = nn.ModuleList(enlarging)
         initialise(self)
 
     def forward(self, sketches: Tensor, texts: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
         condition, divergence = self.augmentation(texts[:, 0], noise)
-        x = self.layers(joined(self.encode(sketches.contiguous(memory_format=torch.channels_last)), condition))
+        x, encoded = sketches.contiguous(memory_format=torch.channels_last), []
+        for layer in self.encode:
+            encoded.append(x := layer(x))
+        x = self.rework(joined(encoded.pop(), condition))
+        for layer in self.enlarge:
+            x = layer(x) + encoded.pop() if encoded and self.adds_to_sketch else layer(x)
         if self.adds_to_sketch:
             return (F.interpolate(sketches, x.shape[2:], mode="bicubic") + x / 2).clamp(-1, 1), divergence
         return x.tanh(), divergence
 
 
-def _enlarging(channels: int, doublings: int) -> list[nn.Module]:
-    widths = [max(channels // 2**n, 8) if n else channels for n in range(doublings + 1)]
-    return [*(normed(Enlarge(*pair)) for pair in pairwise(widths)), convolution(widths[-1], 3)]
+def _enlarging(channels: int, doublings: int, last: Callable[[int, int], nn.Module] = convolution) -> list[nn.Module]:
+    widths = [max(channels // 2**n, min(channels // 4, 16)) for n in range(doublings + 1)]
+    return [*(normed(Enlarge(*pair)) for pair in pairwise(widths)), last(widths[-1], 3)]
