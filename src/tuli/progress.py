@@ -41,13 +41,15 @@ def counted(count: int, noun: str) -> str:
 @contextmanager
 def task(title: str) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with the share of the work that is done. Quick work shows nothing."""
-    began = clock.now()
+    began, first = clock.now(), list[float]()
     with _bar(title) if sys.stderr.isatty() and team.leads() else _lines(title) as show:
 
         def update(done: float) -> None:
-            elapsed = clock.now() - began
-            if elapsed > SECONDS_BEFORE_SHOWING and done > 0:
-                show(done, f"{duration(elapsed * max(1 / done - 1, 0))} left")
+            # The pace counts from the first call: setting up comes before it, and so does all that a run resumes.
+            first[:] = first or (clock.now(), done)
+            elapsed, gained = clock.now() - first[0], done - first[1]
+            if elapsed > SECONDS_BEFORE_SHOWING and gained > 0:
+                show(done, f"{duration(elapsed * max(1 - done, 0) / gained)} left")
 
         yield update
     if (elapsed := clock.now() - began) > SECONDS_BEFORE_SHOWING:
