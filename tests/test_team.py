@@ -73,7 +73,7 @@ def nodes(garden, networks, tiny_model, tmp_path_factory):
 def test_both_end_with_the_same_weights_and_one_writes(nodes, painter):
     (leader, other), _ = nodes
     ours, theirs = (torch.load(node / f"{painter}.pt") for node in (leader, other))
-    assert all(map(torch.equal, ours, theirs))
+    assert all(map(torch.equal, ours, theirs, strict=True))
     assert tuli.load(leader / painter).draw("red flower")
     assert not (other / painter).exists()
 

@@ -4,11 +4,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from tuli import clock, team
-
-T = TypeVar("T")
 
 SECONDS_BEFORE_SHOWING = 1
 SECONDS_BETWEEN_LINES = 15
@@ -56,7 +53,7 @@ def task(title: str) -> Iterator[Callable[[float], None]]:
         say(f"{title}: done in {duration(elapsed)}")
 
 
-def track(items: Iterable[T], title: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], title: str, total: int) -> Iterator[T]:
     with task(title) as update:
         for count, item in enumerate(items, 1):
             yield item

@@ -8,14 +8,13 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from tuli.errors import TuliError
 
 if TYPE_CHECKING:
     import torch
 
-S = TypeVar("S", bound=Any)
 
 rank, size = 0, 1
 _device: Any = None
@@ -27,7 +26,7 @@ def leads() -> bool:
 
 
 @contextmanager
-def joined(device: "torch.device") -> Iterator["torch.device"]:
+def joined(device: torch.device) -> Iterator[torch.device]:
     """Works as a team within the block, if a launcher has started one. Yields this process's own device."""
     global rank, size, _device
     if all(int(os.environ.get(name, 1)) < 2 for name in ("WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE")):
@@ -49,7 +48,7 @@ def joined(device: "torch.device") -> Iterator["torch.device"]:
         rank, size = 0, 1
 
 
-def share(items: S) -> S:
+def share[S: Any](items: S) -> S:
     """This process's part of a list or array."""
     return items[len(items) * rank // size : len(items) * (rank + 1) // size]
 

@@ -66,7 +66,7 @@ def test_held_features_are_those_in_the_cache(photos):
     held.hold(2**30)
     held._rows = None
     for index in (slice(1, 3), np.array([3, 0, 0]), [2]):
-        assert all(map(torch.equal, read[index], held[index]))
+        assert all(map(torch.equal, read[index], held[index], strict=True))
 
 
 def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):

@@ -32,7 +32,7 @@ class GrowingFile:
             else:
                 rows = [json.loads(line) for line in text.split("\n") if line.strip()]
                 is_ours = all(set(self.fields) <= set(row) and isinstance(row[self.fields[0]], str) for row in rows)
-        except (ValueError, TypeError, RecursionError, csv.Error):
+        except ValueError, TypeError, RecursionError, csv.Error:
             is_ours = False
         if not is_ours:
             raise TuliError(f"{self.path} exists, and is not as tuli wrote it. {self._advice}")

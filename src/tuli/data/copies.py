@@ -68,7 +68,7 @@ def find_originals(looks: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
     return originals
 
 
-def _candidates(thumbnails: "np.ndarray") -> Iterator[tuple[int, "np.ndarray"]]:
+def _candidates(thumbnails: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Photos with the earlier ones that are close in brightness and in a coarser thumbnail.
 
     Averaging shrinks differences, so neither test loses a copy.

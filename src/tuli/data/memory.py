@@ -7,14 +7,12 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from tuli.data.pixels import PhotoError
 from tuli.errors import TuliError
 from tuli.files import cache_folder, cores
 from tuli.progress import track
 
-T = TypeVar("T")
 Fact = bytes | PhotoError
 
 JOBS_AT_ONCE = 32
@@ -32,7 +30,7 @@ def stamp(path: Path) -> bytes:
     return digest_of(times + os.fsencode(path))
 
 
-def remembered(table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str) -> dict[bytes, Fact]:
+def remembered[T](table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str) -> dict[bytes, Fact]:
     """`work(job)` by each job's key. Failures are returned, and tried again the next time."""
     path = cache_folder() / "photos.sqlite"
     try:
@@ -47,7 +45,7 @@ def remembered(table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], 
         raise TuliError(f"{path}: {error}. Make room, or set TULI_CACHE to another folder.") from error
 
 
-def _remembered(
+def _remembered[T](
     path: Path, table: str, jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str
 ) -> dict[bytes, Fact]:
     with closing(sqlite3.connect(path, timeout=SECONDS_TO_WAIT_FOR_OTHERS)) as database:
@@ -75,7 +73,7 @@ def _recall(database: sqlite3.Connection, table: str, keys: list[bytes]) -> dict
     return facts
 
 
-def _work_out(jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str, facts: dict[bytes, Fact]) -> None:
+def _work_out[T](jobs: Mapping[bytes, T], work: Callable[[T], bytes], title: str, facts: dict[bytes, Fact]) -> None:
     def attempt(key: bytes) -> Fact:
         try:
             return work(jobs[key])

@@ -26,7 +26,7 @@ class Photo:
     is_mirrored: bool = False
 
     @classmethod
-    def from_path(cls, path: PathLike) -> "Photo":
+    def from_path(cls, path: PathLike) -> Photo:
         return identify([_existing(path)])[0]
 
     @classmethod

@@ -20,7 +20,7 @@ class Shares(NamedTuple):
     test: float
 
     @classmethod
-    def parse(cls, text: str) -> "Shares":
+    def parse(cls, text: str) -> Shares:
         parts = [part.strip().removesuffix("%") for part in re.split(r"[/,:]", text)]
         if len(parts) == len(SPLITS) and all(re.fullmatch(r"\d{1,3}(\.\d*)?|\.\d+", part) for part in parts):
             total = sum(map(float, parts))
@@ -29,7 +29,7 @@ class Shares(NamedTuple):
         raise TuliError(f'--split takes three shares that add up to 100, such as 80/10/10, not "{text}".')
 
     @classmethod
-    def only(cls, split: Split) -> "Shares":
+    def only(cls, split: Split) -> Shares:
         return cls(*(float(name == split) for name in SPLITS))
 
     def pick(self, digest: bytes) -> Split:

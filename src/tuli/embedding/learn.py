@@ -28,7 +28,7 @@ class LearnEmbedding(Stage):
     share = 0.15
     CAPTIONS_A_PHOTO = 3  # in one step
 
-    def __init__(self, embedding: "Embedding", material: Material) -> None:
+    def __init__(self, embedding: Embedding, material: Material) -> None:
         self.network = self.embedding = embedding
         self.material, self.settings = material, embedding.settings
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -14,10 +13,8 @@ from tuli.progress import say
 from tuli.text.vocabulary import Vocabulary
 from tuli.text.words import fold
 
-N = TypeVar("N", bound=nn.Module)
 
-
-def with_word_vectors(make: Callable[..., N], path: PathLike | None, vocabulary: Vocabulary) -> N:
+def with_word_vectors[N: nn.Module](make: Callable[..., N], path: PathLike | None, vocabulary: Vocabulary) -> N:
     """`make(word_width=…)` gives a network with one table of words, which then starts from the file's vectors."""
     if not path:
         return make()

@@ -26,7 +26,7 @@ class Estimate:
         low, high = self.interval
         return low > 0 or high < 0
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
+    def __sub__(self, other: Estimate) -> Estimate:
         return Estimate(self.draws - other.draws)
 
     def __repr__(self) -> str:

@@ -64,5 +64,5 @@ class Table:
     def __str__(self) -> str:
         rows = self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        lines = ("   ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
         return "\n".join([*lines, self.signature])

@@ -52,7 +52,7 @@ def write(model: Model, folder: Path) -> None:
 def holds_model(folder: Path) -> bool:
     try:
         return {"format_version", "tuli_version"} <= set(read_json(folder / CONFIG))
-    except (OSError, ValueError, TypeError, RecursionError):
+    except OSError, ValueError, TypeError, RecursionError:
         return False
 
 

@@ -128,7 +128,7 @@ class Model:
         captioner, language, beam = self.check_captioning(language, beam)
         for seen in features.batches(max(256 // beam, 1)):
             texts, signals = choose_captions(captioner, self.embedding, seen, language, beam)
-            yield from map(Caption, texts, self.confidence(signals, language).tolist())
+            yield from map(Caption, texts, self.confidence(signals, language).tolist(), strict=True)
 
     @torch.no_grad()
     def attention(self, photo: Picture, text: str, *, language: str | None = None) -> list[tuple[str, Tensor]]:

@@ -40,7 +40,7 @@ def check_output(folder: Path) -> list[Path]:
         raise TuliError(f"{folder} is a file. Choose a folder for -o.")
     try:
         ours = {*read_json(folder / RECORD)["written_by_tuli"], RECORD}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         ours = set()
     paths = [*(folder / name for name in (PAGE, RECORD, SCORES, LATEX, PHOTOS)), *folder.glob(f"{PLOTS}/*")]
     present = [path for path in paths if path.exists()]

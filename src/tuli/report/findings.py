@@ -120,7 +120,9 @@ class Findings:
             (each.photo for each in trial.examples),
             self.model.confidence(trial.signals, trial.language),
         )
-        return list(map(Captioned, photos, trial.texts, confidences, trial.comparison.cider, trial.references))
+        return list(
+            map(Captioned, photos, trial.texts, confidences, trial.comparison.cider, trial.references, strict=True)
+        )
 
     def extremes(self, trial: Trial) -> dict[str, list[Captioned]]:
         ranked = sorted(self.captioned(trial), key=lambda each: -each.cider)

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 
 import regex
 
@@ -19,7 +19,6 @@ from tuli.report.pages import render
 from tuli.studio.desk import MOST_PICTURES, MOST_UPLOADS, Desk
 from tuli.text.names import mark_particulars
 
-P = ParamSpec("P")
 MATCHES, EXPLAINED = 24, 6  # the photos past the first few get only their captions
 
 
@@ -27,7 +26,7 @@ def view(name: str, **values: Any) -> str:
     return render(f"studio/{name}.html", **values)
 
 
-def with_messages(show: Callable[P, str]) -> Callable[P, str]:
+def with_messages[**P](show: Callable[P, str]) -> Callable[P, str]:
     @functools.wraps(show)
     def shown(*arguments: P.args, **keywords: P.kwargs) -> str:
         try:

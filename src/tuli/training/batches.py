@@ -50,7 +50,7 @@ def evenly(count: int, most: int = MOST_TO_VALIDATE_ON) -> np.ndarray:
 class Ragged:
     """Lists of integers of any lengths, stored end to end."""
 
-    def __init__(self, lists: "list[list[int]] | list[range]") -> None:
+    def __init__(self, lists: list[list[int]] | list[range]) -> None:
         self.lengths = np.array([len(each) for each in lists], dtype=np.int64)
         self.starts = self.lengths.cumsum() - self.lengths
         self.values = np.fromiter((value for each in lists for value in each), np.int64, self.lengths.sum())

@@ -108,7 +108,7 @@ class Part(nn.Module, ABC):
         """An untrained part that suits the material. `chosen` holds the settings that the user fixed."""
 
     @classmethod
-    def create_like(cls, old: "Part", material: Material, **chosen: Any) -> Self:
+    def create_like(cls, old: Part, material: Material, **chosen: Any) -> Self:
         """Like `create`, for a part that is about to take over `old`'s weights and so needs no pretrained ones."""
         return cls.create(material, **chosen)
 
@@ -124,11 +124,11 @@ class Part(nn.Module, ABC):
         """What a reader of its scores must be told."""
         return []
 
-    def stand_ins(self, old: "Part") -> dict[str, str]:
+    def stand_ins(self, old: Part) -> dict[str, str]:
         """New tokens that are to start as copies of `old`'s, and not at random."""
         return {}
 
-    def starting_from(self, old: "Part") -> Self:
+    def starting_from(self, old: Part) -> Self:
         """This untrained part with all that `old` has learnt, and the words and languages of both."""
         learnt = {}
         for name in (each.name for each in fields(self.settings) if each.metadata.get("learnt")):

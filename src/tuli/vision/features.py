@@ -40,7 +40,7 @@ class Seen(NamedTuple):
         """The backbone's last word on each photo."""
         return self.dense if self.dense.shape[1] else self.tokens[:, 0]
 
-    def take(self, index: Any) -> "Seen":
+    def take(self, index: Any) -> Seen:
         return Seen(*(each[index] for each in self))
 
 

@@ -3,17 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 from tuli.data.photo import Photo, PhotoError
 from tuli.files import cores
 
-T = TypeVar("T")
-R = TypeVar("R")
 
-
-def each_photo(work: Callable[[Photo], T], photos: Iterable[Photo]) -> Iterator[T | PhotoError]:
+def each_photo[T](work: Callable[[Photo], T], photos: Iterable[Photo]) -> Iterator[T | PhotoError]:
     """Results in order, computed a little ahead. Threads suffice: decoders and runtimes release the GIL."""
 
     def attempt(photo: Photo) -> T | PhotoError:
@@ -31,11 +27,11 @@ def each_photo(work: Callable[[Photo], T], photos: Iterable[Photo]) -> Iterator[
         yield from (future.result() for future in ahead)
 
 
-def in_batches(
+def in_batches[T, R](
     work: Callable[[list[T]], Iterable[R]], opened: Iterator[T | PhotoError], size: int
 ) -> Iterator[R | PhotoError]:
     """Results in order, from work that takes many photos at once. An error keeps its photo's place."""
-    while batch := list(islice(opened, size)):
+    for batch in batched(opened, size, strict=False):
         readable = [item for item in batch if not isinstance(item, PhotoError)]
         results = iter(work(readable) if readable else ())
         yield from (item if isinstance(item, PhotoError) else next(results) for item in batch)

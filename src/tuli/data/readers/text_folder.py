@@ -73,7 +73,7 @@ def _cub(lists: dict[str, File]) -> tuple[dict[str, Split], dict[str, Box]]:
         with suppress(KeyError):
             try:
                 boxes[names[key]] = _around(*map(float, numbers.split()))
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 raise TuliError(f"{lists['bounding_boxes.txt'].name}:{number}: a box is x, y, width, height.") from None
     return splits, boxes
 

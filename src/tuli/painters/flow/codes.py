@@ -19,7 +19,7 @@ class Coder(nn.Module):
     def __init__(self, whole_width: int, sizes: tuple[int, int, int]) -> None:
         super().__init__()
         widths = whole_width, COLOURS, 3 * LAYOUT_SIDE**2
-        self.content, self.colours, self.layout = map(Principal, widths, sizes)
+        self.content, self.colours, self.layout = map(Principal, widths, sizes, strict=True)
 
     def fit(self, features: Features, squares: Rows) -> None:
         index = evenly(len(features), MOST_TO_FIT_BY)

@@ -36,7 +36,7 @@ class LearnDecoder(PaintingStage):
     share = 1.85
     averaged = 0.12
 
-    def __init__(self, painter: "FlowPainter", material: Material, codes: Tensor) -> None:
+    def __init__(self, painter: FlowPainter, material: Material, codes: Tensor) -> None:
         super().__init__(painter, material, SIDE)
         self.codes, self.decoder, self.network = codes, painter.decoder, painter.decoder
         self.enough = (1500 + 5 * len(codes)) * (1 + len(self.decoder.details))
@@ -71,7 +71,9 @@ class LearnDecoder(PaintingStage):
             close, strayed = self._close_up(Canvas(*part), corners, zoom)
             drawn, real = [*drawn, close], [*real, self._real_close_up(numbers, corners, zoom)]
             terms["pixels"] = terms["pixels"] + FAITHFULNESS * strayed
-        spectra = map(spectrum_loss, drawn, real) if self.decoder.details else [spectrum_loss(sketches, photos)]
+        spectra = (
+            map(spectrum_loss, drawn, real, strict=True) if self.decoder.details else [spectrum_loss(sketches, photos)]
+        )
         terms["spectrum"] = settings.spectrum_weight * _mean(list(spectra))
 
         ours, theirs = (self._by_scale(each) for each in shifted(torch.cat(drawn), torch.cat(real)))
