@@ -13,7 +13,7 @@ from tuli.cli.output import print_row
 
 def caption(
     model: ModelFolder,
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH...", help="Photos, or folders of them.")] = None,
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", help="Photos, or folders of them.")] = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Also write a .csv or .jsonl file.")
     ] = None,

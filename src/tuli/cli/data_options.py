@@ -10,7 +10,7 @@ PANEL = "Reading the data"
 DataArgument = Annotated[
     list[str],
     typer.Argument(
-        metavar="DATA...",
+        metavar="DATA",
         help="A folder, a captions file, a zip or an hf://datasets address. Name languages so: en=one bn=other.",
         show_default=False,
     ),

@@ -13,7 +13,7 @@ from tuli.cli.output import print_row
 def draw(
     model: ModelFolder,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the PNG files.")],
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="What to draw.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="What to draw.")] = None,
     prompts: Annotated[Path | None, typer.Option(metavar="FILE", help="Prompts, one a line.")] = None,
     n: Annotated[int, typer.Option("-n", metavar="N", min=1, help="Pictures for each prompt.")] = 1,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The same seed draws the same pictures.")] = None,

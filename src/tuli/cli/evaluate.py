@@ -11,7 +11,7 @@ from tuli.cli.output import print_result
 
 
 def evaluate(
-    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="The others are compared with the first.")],
+    models: Annotated[list[str], typer.Argument(metavar="MODEL", help="The others are compared with the first.")],
     data: Annotated[list[str], typer.Option("--data", metavar="DATA", help="Captioned photos. May be repeated.")],
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="DIR", help="Also write a report, tables and plots.")

@@ -14,7 +14,7 @@ from tuli.cli.output import print_row
 def search(
     model: ModelFolder,
     within: Annotated[list[Path], typer.Option("--in", metavar="PATH", help="A folder to search. May be repeated.")],
-    query: Annotated[str | None, typer.Argument(metavar="[QUERY]", help="Text, or the path of a photo.")] = None,
+    query: Annotated[str | None, typer.Argument(metavar="QUERY", help="Text, or the path of a photo.")] = None,
     queries: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Queries, one a line. Prints a JSON line for each.")
     ] = None,
