@@ -42,7 +42,9 @@ def interrupt(monkeypatch):
         monkeypatch.setattr(Learner, "learn", pressing)
         return pytest.raises(KeyboardInterrupt)
 
-    return at
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts out deaf to it
+    yield at
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def nodes(garden, networks, tiny_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("team")
     runs = {painter: tiny.options(painter, networks, steps=3, seed=5) for painter in tiny.KINDS}
     for painter in ("canvasgan", "gan-int-cls"):
-        runs[painter]["settings"]["captioner.dropout"] = 0
+        runs[painter]["settings"] |= {"captioner.dropout": 0, "captioner.word_dropout": 0}
     runs["stopped"] = runs["gan-int-cls"]
     (folder / "job.py").write_text(JOB)
     (folder / "runs").write_bytes(pickle.dumps((garden, runs)))

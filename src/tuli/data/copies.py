@@ -53,8 +53,8 @@ def find_originals(looks: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
     import numpy as np
 
     digests = sorted(looks, key=lambda digest: (looks[digest][: _RANK.size], digest))
-    thumbnails = np.frombuffer(b"".join(looks[digest][_RANK.size :] for digest in digests), np.uint8)
-    thumbnails = thumbnails.reshape(-1, SIDE**2, 3)
+    pixels = b"".join(looks[digest][_RANK.size :] for digest in digests)
+    thumbnails = np.frombuffer(pixels, np.uint8).reshape(-1, SIDE**2, 3)
     parents = {}
     for photo, earlier in _candidates(thumbnails):
         differences = thumbnails[earlier].astype(np.float32) - thumbnails[photo]

@@ -94,7 +94,7 @@ class LearnEmbedding(Stage):
 
 def _group_means(vectors: Tensor, count: int) -> Tensor:
     """A few rounds of k-means. A group that ends too small gives zeros."""
-    means = vectors[np.arange(count) * len(vectors) // count]
+    means = vectors[torch.arange(count) * len(vectors) // count]
     for _ in range(2):
         groups = (vectors @ F.normalize(means).T).argmax(1)
         sizes = torch.bincount(groups, minlength=count)[:, None]

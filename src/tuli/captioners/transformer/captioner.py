@@ -175,7 +175,8 @@ class LearnCaptions(Stage):
         self.held_out_rows = self.captioner.pack([validation.examples[i].captions for i in self.held_out])
         # A photo costs about as much as ten tokens. A small set takes small batches, to get its share of steps.
         costs = self.rows.lengths + 10
-        self.batches = Batches(costs, min(self.settings.batch_tokens, max(costs.sum() // 30, 400)), self.material.seed)
+        tokens = min(self.settings.batch_tokens, max(int(costs.sum()) // 30, 400))
+        self.batches = Batches(costs, tokens, self.material.seed)
         self.enough = max(self.settings.epochs * self.batches.per_epoch, 200)
         decoder = self.captioner.decoder
         return [muon_and_adam(decoder, decoder.blocks, self.settings.rate, self.settings.weight_decay)]
