@@ -22,6 +22,7 @@ from tuli.painters.gan.blocks import Augmentation, Enlarge, divergence
 from tuli.painters.gan.text import RecurrentText, ranking_loss
 from tuli.painters.gan_int_cls import InterpolatingDuel
 from tuli.painters.stackgan.bert import masked
+from tuli.painters.stackgan.generators import StackSettings, StageTwo
 from tuli.text.vocabulary import Vocabulary
 from tuli.training.batches import Ragged
 from tuli.vision.features import Seen
@@ -63,6 +64,13 @@ def test_each_projected_critic_sees_every_picture_at_its_own_zoom(side):
     for zoom, ours, theirs in zip(critic.zooms, drawn, real, strict=True):
         assert (ours[0].shape, [len(view) for view in theirs]) == ((3, 3, 64, 64), [2] * 4)
         assert (ours[0][..., 48] - ours[0][..., 16]).float().mean().item() == pytest.approx(1 / zoom, abs=0.03)
+
+
+def test_against_the_projected_critic_stage_two_starts_from_the_sketch_scaled_up():
+    torch.manual_seed(0)
+    sketches, refiner = torch.rand(2, 3, 64, 64) - 0.5, StageTwo(StackSettings(critic="projected"))
+    drawn, _ = refiner(sketches, torch.randn(2, 1, 128), Noise([0, 1], CPU))
+    assert (drawn - F.interpolate(sketches, 256, mode="bicubic")).abs().mean() < 0.01
 
 
 def test_conditioning_augmentation_draws_from_the_texts_gaussian():

@@ -40,16 +40,17 @@ def contrastive_loss(similarities: Tensor, owners: Tensor) -> Tensor:
     return F.cross_entropy(similarities, owners) + picks_caption
 
 
-def spectrum_loss(drawn: Tensor, real: Tensor) -> Tensor:
-    """How far pictures are from their photos in the strength of each fine pattern, wherever it lies.
+def spectrum(pictures: Tensor) -> Tensor:
+    """The strength of each fine pattern, wherever it lies.
 
-    A critic takes thousands of steps to train away the hatching and checks that this sees at once.
+    A critic takes thousands of steps to train away the hatching and checks that this shows at once.
     """
+    red, green, blue = pictures.float().unbind(1)
+    opponents = torch.stack([(red + green + blue) / 3, (red - green) / 2, (red + green - 2 * blue) / 4], 1)
+    power = torch.view_as_real(torch.fft.rfft2(opponents, norm="ortho")).square().sum(-1)
+    return (F.avg_pool2d(power, 4, ceil_mode=True) + 1e-4).log()
 
-    def spectrum(pictures: Tensor) -> Tensor:
-        red, green, blue = pictures.float().unbind(1)
-        opponents = torch.stack([(red + green + blue) / 3, (red - green) / 2, (red + green - 2 * blue) / 4], 1)
-        power = torch.view_as_real(torch.fft.rfft2(opponents, norm="ortho")).square().sum(-1)
-        return (F.avg_pool2d(power, 4, ceil_mode=True) + 1e-4).log()
 
+def spectrum_loss(drawn: Tensor, real: Tensor) -> Tensor:
+    """Each picture against its own photo."""
     return F.l1_loss(spectrum(drawn), spectrum(real))

@@ -79,15 +79,15 @@ def sameness(maps: Tensor) -> Tensor:
 
 
 class Projected(Adversary):
-    """One critic sees each whole picture, and the others a crop of it, magnified.
+    """A critic for each zoom. Above 64 pixels a sketch has settled the layout, so they see only crops.
 
-    Critics see one picture at a time, and would let a generator draw the same few. A further term forbids that.
+    Critics see one picture at a time, and would let a generator sketch the same few. A further term forbids that.
     """
 
     def __init__(self, real: Tensor, text: int) -> None:
         super().__init__()
-        self.zooms = zooms_for(real.shape[2])
-        self.refines = real.shape[2] > SIDE  # a sketch has then settled the layout
+        self.refines = real.shape[2] > SIDE
+        self.zooms = [zoom for zoom in zooms_for(real.shape[2]) if zoom > 1 or not self.refines]
         self._critics = [Critic(text) for _ in self.zooms]
         self.critics = nn.ModuleList(self._critics)
         self._views = Views(self._close_ups(real)).forward  # a method, so its frozen weights stay out of checkpoints
@@ -112,8 +112,8 @@ class Projected(Adversary):
 
     def _close_ups(self, pictures: Tensor) -> Tensor:
         count, whole = len(pictures), pictures.shape[2]
-        crops = (cropped(pictures, random_corners(count, whole, whole // z), whole // z) for z in self.zooms[1:])
-        return torch.cat([scaled(pictures), *map(scaled, crops)])
+        crops = (cropped(pictures, random_corners(count, whole, whole // z), whole // z) for z in self.zooms)
+        return torch.cat(list(map(scaled, crops)))
 
     def _by_zoom(self, views: list[Tensor]) -> list[list[Tensor]]:
         return [views[number :: len(self.zooms)] for number in range(len(self.zooms))]

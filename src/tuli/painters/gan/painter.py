@@ -147,7 +147,7 @@ class Duel(PaintingStage):
         photos, texts = self.pick(self.batch)
         real = self.real(photos + len(self.pixels) * torch.randint(2, photos.shape).numpy())
         prompts = self.texts_to_draw(texts)
-        drawn, terms = self.generate(prompts)
+        drawn, terms = self.attempt(prompts, real)
         ours, theirs = self.adversary.look(drawn, real)
         detached = [view[: len(real)].detach() for view in ours]
         yield self.adversary.own_terms(detached, theirs, texts[:, 0], prompts[: len(real), 0])
@@ -170,6 +170,10 @@ class Duel(PaintingStage):
     def texts_to_draw(self, texts: Tensor) -> Tensor:
         """As many as the batch has, and then any that only the generator learns from."""
         return texts
+
+    def attempt(self, texts: Tensor, real: Tensor) -> tuple[Tensor, Terms]:
+        """A step's pictures, with the generator's own terms."""
+        return self.generate(texts)
 
     def gentle(self) -> list[nn.Module]:
         """The generator's parts that would saturate at the budget's rate."""

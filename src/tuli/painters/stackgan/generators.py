@@ -66,6 +66,8 @@ class StageTwo(nn.Module):
         enlarging = _enlarging(top, doublings - 1, Enlarge) if self.adds_to_sketch else _enlarging(top, doublings)
         self.enlarge = nn.ModuleList(enlarging)
         initialise(self)
+        if self.adds_to_sketch:  # it starts out adding next to nothing
+            next(self.enlarge[-1].parameters()).data /= 50
 
     def forward(self, sketches: Tensor, texts: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:
         condition, divergence = self.augmentation(texts[:, 0], noise)

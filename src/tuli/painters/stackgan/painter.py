@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from PIL.Image import Image
 from torch import Tensor, nn
 
+from tuli.layers.losses import spectrum
 from tuli.painters.base import FreshNoise, Noise, Working
 from tuli.painters.gan.painter import PROJECTED, Duel, GanPainter
 from tuli.painters.stackgan.generators import SKETCH, StackSettings, StageOne, StageTwo
@@ -14,7 +15,8 @@ from tuli.text.vocabulary import Vocabulary
 from tuli.training.part import Material
 from tuli.training.stage import Stage, Terms
 
-FAITHFULNESS = 10  # the weight on straying from the sketch
+FAITHFULNESS, RESTORATION, SPECTRUM = 10, 30, 2  # weights on straying from the sketch, the photo, and photos' spectrum
+BLURRED = 48  # the side to which a photo is shrunk, to hold about as much as a sketch does
 
 
 class StackGan(GanPainter):
@@ -30,7 +32,8 @@ class StackGan(GanPainter):
         return StageOne(self.settings)
 
     def stages(self, material: Material) -> list[Stage]:
-        later = [Refining(self, self.refiner, material)] if self.refiner else []
+        refining = Restoring if self.settings.critic == PROJECTED else Refining
+        later = [refining(self, self.refiner, material)] if self.refiner else []
         return [self.text_stage(material), Sketching(self, material), *later]
 
     def paint(self, texts: Tensor, noise: Noise, guidance: float | None) -> Tensor:
@@ -68,12 +71,31 @@ class Refining(Duel):
         self.network = refiner
 
     def generate(self, texts: Tensor) -> tuple[Tensor, Terms]:
-        noise = FreshNoise(len(texts), texts.device)
-        with torch.no_grad():
-            sketches = self.painter.generator.eval()(texts, noise)[0]
-        drawn, divergence = self.network(sketches, texts, noise)
-        terms = {"divergence": self.settings.divergence_weight * divergence}
-        if self.settings.critic == PROJECTED:
-            coarse, wanted = (F.avg_pool2d(each, each.shape[2] // 16) for each in (drawn, sketches))
-            terms["faithfulness"] = FAITHFULNESS * F.l1_loss(coarse, wanted)
-        return drawn, terms
+        return self.refine(self.sketch(texts), texts)
+
+    @torch.no_grad()
+    def sketch(self, texts: Tensor) -> Tensor:
+        return self.painter.generator.eval()(texts, FreshNoise(len(texts), texts.device))[0]
+
+    def refine(self, sketches: Tensor, texts: Tensor) -> tuple[Tensor, Terms]:
+        drawn, divergence = self.network(sketches, texts, FreshNoise(len(texts), texts.device))
+        return drawn, {"divergence": self.settings.divergence_weight * divergence}
+
+
+class Restoring(Refining):
+    """With the projected critic. Half of the sketches are blurred photos, whose missing detail is known.
+
+    In minutes, critics alone teach only hatching.
+    """
+
+    def attempt(self, texts: Tensor, real: Tensor) -> tuple[Tensor, Terms]:
+        half = len(real) // 2
+        blurred = F.interpolate(real[:half], BLURRED, mode="bicubic", antialias=True)
+        sketches = torch.cat([F.interpolate(blurred, SKETCH, mode="bicubic").clamp(-1, 1), self.sketch(texts[half:])])
+        drawn, terms = self.refine(sketches, texts)
+        coarse, wanted = (F.avg_pool2d(each, each.shape[2] // 16) for each in (drawn, sketches))
+        return drawn, terms | {
+            "faithfulness": FAITHFULNESS * F.l1_loss(coarse, wanted),
+            "restoration": RESTORATION * F.l1_loss(drawn[:half], real[:half]),
+            "spectrum": SPECTRUM * F.l1_loss(spectrum(drawn).mean(0), spectrum(real).mean(0)),
+        }
