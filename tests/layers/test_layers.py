@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 from tuli.layers.beam import beam_search
 from tuli.layers.dropout import dropout
-from tuli.layers.losses import spectrum_loss, word_loss
+from tuli.layers.losses import inner_spectrum, spectrum_loss, word_loss
 
 END, START = 1, 2
 
@@ -53,3 +53,10 @@ def test_spectrum_loss_sees_a_faint_check_and_not_a_shift():
     smooth = F.interpolate(torch.randn(2, 3, 8, 8, generator=torch.Generator().manual_seed(0)), 64, mode="bicubic")
     check = 0.05 * (-1) ** (torch.arange(64)[:, None] + torch.arange(64))
     assert spectrum_loss(smooth.roll(5, 3), smooth) < 1e-3 < spectrum_loss(smooth + check, smooth)
+
+
+def test_a_speck_in_a_corner_does_not_pass_for_detail():
+    blank, corner, middle = torch.zeros(3, 1, 3, 64, 64)
+    corner[..., :3, :2] = middle[..., 30:33, 30:32] = 1
+    assert (inner_spectrum(corner) - inner_spectrum(blank)).max() < 0.01
+    assert (inner_spectrum(middle) - inner_spectrum(blank)).max() > 1

@@ -51,6 +51,12 @@ def spectrum(pictures: Tensor) -> Tensor:
     return (F.avg_pool2d(power, 4, ceil_mode=True) + 1e-4).log()
 
 
+def inner_spectrum(pictures: Tensor) -> Tensor:
+    """The batch's mean, with the edges faded out: a speck in a corner would otherwise supply every pattern at once."""
+    fading = torch.hann_window(pictures.shape[2], periodic=False, device=pictures.device)
+    return spectrum(pictures * fading.outer(fading) / fading.square().mean()).mean(0)
+
+
 def spectrum_loss(drawn: Tensor, real: Tensor) -> Tensor:
     """Each picture against its own photo."""
     return F.l1_loss(spectrum(drawn), spectrum(real))

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from tuli.layers.losses import spectrum
+from tuli.layers.losses import inner_spectrum
 from tuli.painters.base import FreshNoise, Noise, Working
 from tuli.painters.gan.painter import PROJECTED, Duel, GanPainter
 from tuli.painters.stackgan.generators import SKETCH, StackSettings, StageOne, StageTwo
@@ -97,5 +97,5 @@ class Restoring(Refining):
         return drawn, terms | {
             "faithfulness": FAITHFULNESS * F.l1_loss(coarse, wanted),
             "restoration": RESTORATION * F.l1_loss(drawn[:half], real[:half]),
-            "spectrum": SPECTRUM * F.l1_loss(spectrum(drawn).mean(0), spectrum(real).mean(0)),
+            "spectrum": SPECTRUM * F.l1_loss(inner_spectrum(drawn), inner_spectrum(real)),
         }
