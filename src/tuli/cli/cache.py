@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-import typer
-
+from tuli.cli.options import flag
 from tuli.progress import printable
 
 
-def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete it. Models are not touched.")] = False) -> None:
+def cache(clear: Annotated[bool, flag("--clear", "Delete it. Models are not touched.")] = False) -> None:
     """Show where the cache of features is and how large, or clear it."""
     from tuli.api.cache import cache
 

@@ -7,7 +7,7 @@ import typer
 
 from tuli.cli.data_options import CaptionColumn, Exclude, ImageColumn, Images
 from tuli.cli.imports import import_quickly
-from tuli.cli.options import Device, ModelFolder
+from tuli.cli.options import Device, ModelFolder, flag
 from tuli.cli.output import print_row
 
 
@@ -17,9 +17,7 @@ def caption(
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Also write a .csv or .jsonl file.")
     ] = None,
-    sidecars: Annotated[
-        bool, typer.Option("--sidecars", help="Also write a .txt file beside each photo that has none.")
-    ] = False,
+    sidecars: Annotated[bool, flag("--sidecars", "Also write a .txt file beside each photo that has none.")] = False,
     language: Annotated[str | None, typer.Option(metavar="L", help="One of the model's languages.")] = None,
     beam: Annotated[int | None, typer.Option(metavar="N", help="How many captions to weigh for each photo.")] = None,
     explain: Annotated[

@@ -6,13 +6,14 @@ from typing import Annotated
 import typer
 
 from tuli.cli.data_options import CaptionColumn, DataArgument, Exclude, ImageColumn, Images, SplitShares
+from tuli.cli.options import flag
 from tuli.cli.output import print_result
 
 
 def check(
     data: DataArgument,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the counts and every problem as JSON.")] = False,
-    as_list: Annotated[bool, typer.Option("--list", help="Print a JSON line for each usable photo.")] = False,
+    as_json: Annotated[bool, flag("--json", "Print the counts and every problem as JSON.")] = False,
+    as_list: Annotated[bool, flag("--list", "Print a JSON line for each usable photo.")] = False,
     images: Images = None,
     image_column: ImageColumn = None,
     caption_column: CaptionColumn = None,

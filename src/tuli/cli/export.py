@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tuli.cli.options import ModelFolder
+from tuli.cli.options import ModelFolder, flag
 from tuli.progress import say
 
 
@@ -15,7 +15,7 @@ def export(
     without: Annotated[
         list[str] | None, typer.Option(metavar="PART", help="Leave out the captioner or painter.")
     ] = None,
-    onnx: Annotated[bool, typer.Option("--onnx", help="Add ONNX graphs, and an example that runs them.")] = False,
+    onnx: Annotated[bool, flag("--onnx", "Add ONNX graphs, and an example that runs them.")] = False,
 ) -> None:
     """Make a copy to share, which works offline and holds no photo or path."""
     from tuli.api.export import export

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tuli.cli.data_options import CaptionColumn, DataArgument, Exclude, ImageColumn, Images, SplitShares
-from tuli.cli.options import Device, Minutes
+from tuli.cli.options import Device, Minutes, flag
 
 
 def train(
@@ -43,8 +43,8 @@ def train(
         int | None, typer.Option(metavar="N", help="With --steps, the same seed gives the same weights.")
     ] = None,
     device: Device = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Carry on with a run that was cut off.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the model that is there.")] = False,
+    resume: Annotated[bool, flag("--resume", "Carry on with a run that was cut off.")] = False,
+    overwrite: Annotated[bool, flag("--overwrite", "Replace the model that is there.")] = False,
     images: Images = None,
     image_column: ImageColumn = None,
     caption_column: CaptionColumn = None,
