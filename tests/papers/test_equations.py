@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from tuli.captioners.recurrent import RecurrentSettings
 from tuli.captioners.show_attend_tell import coverage_penalty
 from tuli.captioners.show_tell import ShowTell
+from tuli.captioners.validation import next_word_figures
 from tuli.captioners.wording import END
 from tuli.data.corpus import Text
 from tuli.data.photo import find_photos
@@ -192,3 +193,13 @@ def test_beam_search_agrees_with_reading_a_caption_and_padding_does_not_count(ti
         logits, state = model.captioner.advance(photos, state, given.view(1, 1))
         total -= logits.log_softmax(2)[0, 0, wanted].item()
     assert total == pytest.approx(nats[2].item(), rel=1e-4)
+
+
+def test_a_captioners_weights_are_kept_by_accuracy_and_not_by_loss():
+    logits, targets = (
+        torch.tensor([[[0.1, 0.6, 0.3], [0.1, 0.6, 0.3], [0.8, 0.1, 0.1]]]).log(),
+        torch.tensor([[1, 2, 0]]),
+    )
+    figures = next_word_figures([(logits, targets)], photos=100)
+    assert (figures["score"], figures["perplexity"]) == pytest.approx((1 / 2, (0.6 * 0.3) ** -0.5))
+    assert "score" not in next_word_figures([(logits, targets)], photos=99)

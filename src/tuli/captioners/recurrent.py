@@ -1,8 +1,7 @@
 """What the papers' LSTM captioners share: their settings, training and beam search."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,13 +12,14 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from tuli.captioners.base import Captioner, Draft
+from tuli.captioners.validation import next_word_figures
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.layers.dropout import dropout
 from tuli.layers.losses import word_loss
 from tuli.layers.word_table import with_word_vectors
 from tuli.text.vocabulary import Vocabulary
-from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, Ragged, evenly, weight_in_team
+from tuli.training.batches import Batches, Ragged, evenly, weight_in_team
 from tuli.training.part import LEARNT, PAPER, Material, one_of
 from tuli.training.stage import Stage, Terms, Turns
 from tuli.vision.backbone import VGG
@@ -115,14 +115,21 @@ class RecurrentCaptioner(Captioner):
         return [[Draft(self.wording.decode(each.tokens, language), each.mean_log_probability)] for each in best]
 
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
-        owners = torch.tensor([number for number, own in enumerate(captions) for _ in own], device=self.device)
-        encoded = Ragged([self.wording.encode(caption) for own in captions for caption in own])
         totals = torch.zeros(len(captions), 2, device=self.device)
-        for batch in Batches(encoded.lengths, 2000, seed=0).epoch(0):
-            logits, targets, _ = self.predict(seen.take(owners[batch]), encoded, batch)
+        for photos, logits, targets in self.predict_all(captions, seen.take):
             nats = F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=0, reduction="none")
-            totals.index_add_(0, owners[batch], torch.stack([nats.view_as(targets).sum(1), (targets > 0).sum(1)], 1))
+            sums = torch.stack([nats.view_as(targets).sum(1), (targets > 0).sum(1)], 1)
+            totals.index_add_(0, torch.from_numpy(photos).to(self.device), sums)
         return totals[:, 0], totals[:, 1]
+
+    def predict_all(
+        self, captions: Sequence[Sequence[Text]], seen: Callable[[np.ndarray], Seen]
+    ) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+        """Batches of each photo's captions: the photos' numbers, the logits and their targets."""
+        owners = np.arange(len(captions)).repeat(list(map(len, captions)))
+        encoded = Ragged([self.wording.encode(caption) for own in captions for caption in own])
+        for batch in Batches(encoded.lengths, 2000, seed=0).epoch(0):
+            yield owners[batch], *self.predict(seen(owners[batch]), encoded, batch)[:2]
 
     def predict(self, seen: Seen, encoded: Ragged, batch: np.ndarray) -> tuple[Tensor, Tensor, Terms]:
         """Logits, their targets, and any penalties. A target of 0 is padding or an unknown word."""
@@ -186,13 +193,7 @@ class LearnCaptions(Stage):
         yield {name: weight * term for name, term in terms.items()}
 
     def validate(self) -> dict[str, float]:
-        validation = self.material.validation
-        if not len(held_out := evenly(len(validation))):
-            return {}
-        surprises = (
-            self.captioner.surprise(validation.features[photos], [validation.examples[i].captions for i in photos])
-            for photos in np.array_split(held_out, -(-len(held_out) // 128))
-        )
-        nats, tokens = torch.cat(list(map(torch.stack, surprises)), 1).sum(1).tolist()
-        figures = {"loss": nats / tokens, "perplexity": math.exp(min(nats / tokens, 50))}
-        return figures | ({"score": -nats / tokens} if len(held_out) >= FEWEST_TO_CHOOSE_BY else {})
+        validation, held_out = self.material.validation, evenly(len(self.material.validation))
+        captions = [validation.examples[number].captions for number in held_out]
+        batches = self.captioner.predict_all(captions, lambda photos: validation.features[held_out[photos]])
+        return next_word_figures((batch[1:] for batch in batches), len(held_out))

@@ -20,6 +20,7 @@ PUBLISHED = {"width": 1024, "word_width": 512, "attention_width": 512, "epochs":
 @dataclass
 class AttentionSettings(RecurrentSettings):
     rate: float = 2e-3
+    dropout: float = 0.5
     word_dropout: float = 0.15
     attention_width: int = 128
     coverage: float = 1.0  # λ, the weight of the doubly stochastic penalty

@@ -1,6 +1,5 @@
 """The default captioner's settings, training and decoding."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -15,6 +14,7 @@ from tuli.captioners.base import Captioner, Draft
 from tuli.captioners.consensus import emphasis
 from tuli.captioners.transformer.network import HEAD_WIDTH, Decoder
 from tuli.captioners.transformer.packing import Packed, PackedRows
+from tuli.captioners.validation import next_word_figures
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.errors import TuliError
@@ -22,7 +22,7 @@ from tuli.layers.beam import Sentence
 from tuli.layers.losses import word_loss
 from tuli.text.vocabulary import Vocabulary
 from tuli.text.words import pieces
-from tuli.training.batches import FEWEST_TO_CHOOSE_BY, Batches, evenly, weight_in_team
+from tuli.training.batches import Batches, evenly, weight_in_team
 from tuli.training.muon import muon_and_adam
 from tuli.training.part import LEARNT, Material
 from tuli.training.stage import Stage, Terms, Turns
@@ -194,14 +194,5 @@ class LearnCaptions(Stage):
 
     def validate(self) -> dict[str, float]:
         features: Features = self.material.validation.features
-        nats = right = count = 0.0
-        for _, logits, targets in self.captioner.predict_all(self.held_out_rows, lambda i: features[self.held_out[i]]):
-            known = (targets > 0).sum().item()
-            nats += known * word_loss(logits.flatten(0, 1), targets.flatten(), 0).item()
-            right += ((logits.gather(2, targets[..., None])[..., 0] == logits.amax(2)) & (targets > 0)).sum().item()
-            count += known
-        if not count:
-            return {}
-        # Accuracy, unlike the loss, keeps rising for as long as the captions improve.
-        accuracy = "score" if len(self.held_out) >= FEWEST_TO_CHOOSE_BY else "accuracy"
-        return {"loss": nats / count, "perplexity": math.exp(min(nats / count, 50)), accuracy: right / count}
+        batches = self.captioner.predict_all(self.held_out_rows, lambda i: features[self.held_out[i]])
+        return next_word_figures((batch[1:] for batch in batches), len(self.held_out))
