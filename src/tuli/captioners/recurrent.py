@@ -111,7 +111,7 @@ class RecurrentCaptioner(Captioner):
             return logits.flatten(0, 1).log_softmax(1)
 
         found = self.wording.search(advance, count, language, beam, self.device)
-        best = (max(sentences, key=lambda each: each.mean_log_probability) for sentences in found)
+        best = (sentences[0] for sentences in found)
         return [[Draft(self.wording.decode(each.tokens, language), each.mean_log_probability)] for each in best]
 
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
