@@ -200,6 +200,6 @@ def test_a_captioners_weights_are_kept_by_accuracy_and_not_by_loss():
         torch.tensor([[[0.1, 0.6, 0.3], [0.1, 0.6, 0.3], [0.8, 0.1, 0.1]]]).log(),
         torch.tensor([[1, 2, 0]]),
     )
-    figures = next_word_figures([(logits, targets)], photos=100)
+    figures = next_word_figures([(None, logits, targets)], photos=100)
     assert (figures["score"], figures["perplexity"]) == pytest.approx((1 / 2, (0.6 * 0.3) ** -0.5))
-    assert "score" not in next_word_figures([(logits, targets)], photos=99)
+    assert "score" not in next_word_figures([(None, logits, targets)], photos=99)

@@ -38,7 +38,7 @@ def test_first_capitals_are_style_but_names_keep_theirs():
 
 
 def test_hidden_words_stay_out_of_the_vocabulary():
-    _, vocabulary = learn_wording(hide([Text("Rahim's dog with RAHIM in Dhaka.")], ["rahim", "Dhaka"]))
+    _, vocabulary = learn_wording(hide([Text("Rahim's dog with RAHIM in Dhaka.")], ("rahim", "Dhaka")))
     assert not any(name in token.lower() for token in vocabulary.tokens for name in ("rahim", "dhaka", "\ufffc"))
     assert "dog" in vocabulary
 

@@ -64,6 +64,6 @@ def test_normalise(text, expected):
 
 
 def test_finder_takes_whole_words_and_phrases():
-    found = finder(["Ann", "new york", "王明", ""]).findall("ANN and Anna in New York, 和王明在")
+    found = finder(("Ann", "new york", "王明", "")).findall("ANN and Anna in New York, 和王明在")
     assert found == ["ANN", "New York", "王明"]
-    assert not finder([" "]).search("anything")
+    assert not finder((" ",)).search("anything")

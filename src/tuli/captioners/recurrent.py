@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.optim import Adam
 
 from tuli.captioners.base import Captioner, Draft
-from tuli.captioners.validation import next_word_figures
+from tuli.captioners.validation import Predicted, next_word_figures, surprise_by_photo
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.layers.dropout import dropout
@@ -45,6 +45,13 @@ class RecurrentSettings(WordingSettings):
     word_dropout: float = 0.25  # whole words, so that the photo must stand in for them
     whole_width: int = field(default=0, metadata=LEARNT)
     feature_width: int = field(default=0, metadata=LEARNT)
+
+
+class Rows(NamedTuple):
+    """A caption in each."""
+
+    tokens: Ragged
+    photos: np.ndarray
 
 
 class RecurrentCaptioner(Captioner):
@@ -115,21 +122,16 @@ class RecurrentCaptioner(Captioner):
         return [[Draft(self.wording.decode(each.tokens, language), each.mean_log_probability)] for each in best]
 
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
-        totals = torch.zeros(len(captions), 2, device=self.device)
-        for photos, logits, targets in self.predict_all(captions, seen.take):
-            nats = F.cross_entropy(logits.flatten(0, 1).float(), targets.flatten(), ignore_index=0, reduction="none")
-            sums = torch.stack([nats.view_as(targets).sum(1), (targets > 0).sum(1)], 1)
-            totals.index_add_(0, torch.from_numpy(photos).to(self.device), sums)
-        return totals[:, 0], totals[:, 1]
+        return surprise_by_photo(self.predict_all(self.rows(captions), seen.take), len(captions), self.device)
 
-    def predict_all(
-        self, captions: Sequence[Sequence[Text]], seen: Callable[[np.ndarray], Seen]
-    ) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
-        """Batches of each photo's captions: the photos' numbers, the logits and their targets."""
-        owners = np.arange(len(captions)).repeat(list(map(len, captions)))
-        encoded = Ragged([self.wording.encode(caption) for own in captions for caption in own])
-        for batch in Batches(encoded.lengths, 2000, seed=0).epoch(0):
-            yield owners[batch], *self.predict(seen(owners[batch]), encoded, batch)[:2]
+    def rows(self, captions: Sequence[Sequence[Text]]) -> Rows:
+        tokens = Ragged([self.wording.encode(caption) for own in captions for caption in own])
+        return Rows(tokens, np.arange(len(captions)).repeat(list(map(len, captions))))
+
+    def predict_all(self, rows: Rows, look: Callable[[np.ndarray], Seen]) -> Iterator[Predicted]:
+        for batch in Batches(rows.tokens.lengths, 2000, seed=0).epoch(0):
+            logits, targets, _ = self.predict(look(rows.photos[batch]), rows.tokens, batch)
+            yield Predicted(rows.photos[batch], logits, targets)
 
     def predict(self, seen: Seen, encoded: Ragged, batch: np.ndarray) -> tuple[Tensor, Tensor, Terms]:
         """Logits, their targets, and any penalties. A target of 0 is padding or an unknown word."""
@@ -159,11 +161,11 @@ class LearnCaptions(Stage):
         self.enough = max(self.settings.epochs * len(material.train.captions) / self.settings.batch, 200)
 
     def prepare(self) -> Turns:
-        train, settings = self.material.train, self.settings
-        self.captions = Ragged(
-            list(map(self.captioner.wording.encode, hide(train.captions, self.material.hidden_words)))
-        )
-        self.owners = np.arange(len(train)).repeat([len(example.captions) for example in train.examples])
+        train, validation, settings = self.material.train, self.material.validation, self.settings
+        shown = [hide(example.captions, self.material.hidden_words) for example in train.examples]
+        self.captions, self.owners = self.captioner.rows(shown)
+        self.held_out = evenly(len(validation))
+        self.held_out_rows = self.captioner.rows([validation.examples[i].captions for i in self.held_out])
         lengths = self.captions.lengths
         self.batches = Batches(lengths, round(settings.batch * lengths.mean()), self.material.seed)
         self.views = [train.features]
@@ -193,7 +195,6 @@ class LearnCaptions(Stage):
         yield {name: weight * term for name, term in terms.items()}
 
     def validate(self) -> dict[str, float]:
-        validation, held_out = self.material.validation, evenly(len(self.material.validation))
-        captions = [validation.examples[number].captions for number in held_out]
-        batches = self.captioner.predict_all(captions, lambda photos: validation.features[held_out[photos]])
-        return next_word_figures((batch[1:] for batch in batches), len(held_out))
+        features = self.material.validation.features
+        batches = self.captioner.predict_all(self.held_out_rows, lambda i: features[self.held_out[i]])
+        return next_word_figures(batches, len(self.held_out))

@@ -73,7 +73,7 @@ def is_language(token: str) -> bool:
     return token.startswith("<") and token.endswith(":>")
 
 
-def hide(captions: Sequence[Text], hidden_words: Sequence[str]) -> Sequence[Text]:
+def hide(captions: Sequence[Text], hidden_words: tuple[str, ...]) -> Sequence[Text]:
     if not hidden_words:
         return captions
     hidden = finder(hidden_words)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
@@ -56,7 +57,8 @@ def slug(text: str, most_bytes: int = 80) -> str:
     return joined.encode()[:most_bytes].decode(errors="ignore").rstrip("-")
 
 
-def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
+@lru_cache(maxsize=1)  # it is asked for once for each photo
+def finder(phrases: tuple[str, ...]) -> regex.Pattern[str]:
     """Finds any of these words or phrases in normalised text, in any letter case, but not inside a longer word."""
     spaced = rf"[\w--{_UNSPACED}]"
     edge = rf"(?:(?<!{spaced})|(?!{spaced}))"

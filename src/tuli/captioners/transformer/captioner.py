@@ -1,6 +1,6 @@
 """The default captioner's settings, training and decoding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +14,7 @@ from tuli.captioners.base import Captioner, Draft
 from tuli.captioners.consensus import emphasis
 from tuli.captioners.transformer.network import HEAD_WIDTH, Decoder
 from tuli.captioners.transformer.packing import Packed, PackedRows
-from tuli.captioners.validation import next_word_figures
+from tuli.captioners.validation import Predicted, next_word_figures, surprise_by_photo
 from tuli.captioners.wording import Wording, WordingSettings, hide, learn_wording
 from tuli.data.corpus import Text
 from tuli.errors import TuliError
@@ -26,7 +26,7 @@ from tuli.training.batches import Batches, evenly, weight_in_team
 from tuli.training.muon import muon_and_adam
 from tuli.training.part import LEARNT, Material
 from tuli.training.stage import Stage, Terms, Turns
-from tuli.vision.features import Features, Seen
+from tuli.vision.features import Seen
 
 NATS_FOR_A_TOKEN = 0.7
 GFLOP_A_STEP = 30
@@ -127,13 +127,7 @@ class TransformerCaptioner(Captioner):
         ]
 
     def surprise(self, seen: Seen, captions: Sequence[Sequence[Text]]) -> tuple[Tensor, Tensor]:
-        rows = self.pack(captions)
-        totals = torch.zeros(len(captions), 2, device=self.device)
-        for batch, logits, targets in self.predict_all(rows, seen.take):
-            nats = F.cross_entropy(logits.float().mT, targets, ignore_index=0, reduction="none")
-            photos = torch.from_numpy(rows.photos[batch]).to(self.device)
-            totals.index_add_(0, photos, torch.stack([nats.sum(1), (targets > 0).sum(1)], 1))
-        return totals[:, 0], totals[:, 1]
+        return surprise_by_photo(self.predict_all(self.pack(captions), seen.take), len(captions), self.device)
 
     def attention(self, seen: Seen, caption: Text) -> list[tuple[str, Tensor]]:
         packed, grid = self.pack([[caption]]).take(np.arange(1), self.device), self.settings.grid
@@ -152,10 +146,10 @@ class TransformerCaptioner(Captioner):
         states, _ = self.decoder(packed.tokens, packed.positions, self.decoder.read(seen, photo_drop), drop)
         return self.decoder.logits(states), packed
 
-    def predict_all(self, rows: PackedRows, look: Any) -> Iterator[tuple[np.ndarray, Tensor, Tensor]]:
+    def predict_all(self, rows: PackedRows, look: Callable[[np.ndarray], Seen]) -> Iterator[Predicted]:
         for batch in Batches(rows.lengths, self.settings.batch_tokens, seed=0).epoch(0):
             logits, packed = self.predict(rows, batch, look(rows.photos[batch]))
-            yield batch, logits, packed.targets
+            yield Predicted(rows.photos[batch], logits, packed.targets)
 
 
 class LearnCaptions(Stage):
@@ -193,6 +187,6 @@ class LearnCaptions(Stage):
         yield {"loss": loss * weight_in_team(counts * packed.targets.count_nonzero().item())}
 
     def validate(self) -> dict[str, float]:
-        features: Features = self.material.validation.features
+        features = self.material.validation.features
         batches = self.captioner.predict_all(self.held_out_rows, lambda i: features[self.held_out[i]])
-        return next_word_figures((batch[1:] for batch in batches), len(self.held_out))
+        return next_word_figures(batches, len(self.held_out))
