@@ -13,6 +13,9 @@ import tuli
 
 SHARED = Path(__file__).parents[2] / "shared"
 
+# Tests compare weights to the last bit and make tensors of their own, so a GPU must not be picked for them.
+os.environ.setdefault("TULI_DEVICE", "cpu")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

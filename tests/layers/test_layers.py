@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 
 from tuli.layers.beam import beam_search
+from tuli.layers.devices import pick_device
 from tuli.layers.dropout import dropout
 from tuli.layers.losses import inner_spectrum, spectrum_loss, word_loss
 
@@ -60,3 +61,12 @@ def test_a_speck_in_a_corner_does_not_pass_for_detail():
     corner[..., :3, :2] = middle[..., 30:33, 30:32] = 1
     assert (inner_spectrum(corner) - inner_spectrum(blank)).max() < 0.01
     assert (inner_spectrum(middle) - inner_spectrum(blank)).max() > 1
+
+
+def test_a_named_device_wins_over_the_environments_and_that_over_a_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setenv("TULI_DEVICE", "CPU")
+    assert (str(pick_device()), str(pick_device("cuda:1"))) == ("cpu", "cuda:1")
+    monkeypatch.setenv("TULI_DEVICE", "")
+    assert str(pick_device()) == "cuda"

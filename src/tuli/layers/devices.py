@@ -1,5 +1,6 @@
 """Choosing a device, and the precision that it is fastest in."""
 
+import os
 import time
 from contextlib import AbstractContextManager
 from functools import cache
@@ -11,10 +12,11 @@ from tuli.errors import TuliError
 
 
 def pick_device(name: str | None = None) -> torch.device:
-    """The device of that name, or else CUDA or Apple's MPS where present."""
+    """The device of that name or of $TULI_DEVICE, or else CUDA or Apple's MPS where present."""
+    name = name or os.environ.get("TULI_DEVICE") or "auto"
     present = [f"cuda:{number}" for number in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
     present = ["cuda"] * bool(present) + present + ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    if name is None or name.lower() == "auto":
+    if name.lower() == "auto":
         return torch.device(present[0])
     if name.lower() not in present:
         raise TuliError(f"There is no device {name!r} here. Choose from: {', '.join(present)}.")
